@@ -1,0 +1,186 @@
+//! Finding objects. Identity is group, kind, namespace and name; of several copies the newest counts.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::OnceLock;
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::{Case, Kind, Object};
+use crate::index::Index;
+use crate::layout::Format;
+use crate::parse::object::Header;
+
+/// An index, one of its kind tables, and a row in it.
+type Row = (u32, u32, u32);
+
+pub(super) struct Objects {
+    /// Sorted by kind, then group.
+    kinds: Vec<Merged>,
+    /// Kinds and namespaces of which a whole list was gathered.
+    listed: OnceLock<HashSet<(String, String, String)>>,
+    /// Whether any objects are current. If so, those of older snapshots are left out.
+    has_current: bool,
+}
+
+struct Merged {
+    group: String,
+    name: String,
+    tables: Vec<(u32, u32)>,
+    rows: OnceLock<Vec<Row>>,
+}
+
+impl Objects {
+    pub(super) fn new(indexes: &[Index]) -> Objects {
+        let mut tables = BTreeMap::<(&str, &str), Vec<(u32, u32)>>::new();
+        for (number, index) in (0..).zip(indexes) {
+            (0..)
+                .zip(&index.catalog.kinds)
+                .for_each(|(table, kind)| tables.entry((&kind.kind, &kind.group)).or_default().push((number, table)));
+        }
+        let merged = |((name, group), tables): ((&str, &str), _)| Merged {
+            group: group.to_owned(),
+            name: name.to_owned(),
+            tables,
+            rows: OnceLock::new(),
+        };
+        let has_current = indexes
+            .iter()
+            .flat_map(|index| &index.catalog.members)
+            .any(|member| member.objects > 0 && !member.origin.snapshot);
+        Objects { kinds: tables.into_iter().map(merged).collect(), listed: OnceLock::new(), has_current }
+    }
+}
+
+impl Merged {
+    fn kind(&self) -> Kind<'_> {
+        Kind::new(&self.group, &self.name)
+    }
+}
+
+impl Case {
+    /// Every kind of which the case has objects.
+    pub fn kinds(&self) -> impl Iterator<Item = Kind<'_>> {
+        self.objects.kinds.iter().filter(|merged| !self.rows(merged).is_empty()).map(Merged::kind)
+    }
+
+    /// The kinds of this name, in any group.
+    pub fn kinds_named<'a>(&'a self, name: &str) -> impl Iterator<Item = Kind<'a>> + use<'a> {
+        let kinds = &self.objects.kinds;
+        kinds[kinds.partition_point(|merged| *merged.name < *name)
+            ..kinds.partition_point(|merged| *merged.name <= *name)]
+            .iter()
+            .map(Merged::kind)
+    }
+
+    /// The objects of a kind by namespace and name, with their files parsed in parallel.
+    pub fn objects(&self, kind: Kind) -> Vec<Object<'_>> {
+        let objects = self.unparsed_objects(kind);
+        let files = objects
+            .iter()
+            .map(|object| object.place().file)
+            .filter(|file| self.documents[file.0 as usize].get().is_none());
+        files.dedup().collect_vec().into_par_iter().for_each(|file| _ = self.document(file));
+        objects
+    }
+
+    /// The same, for a caller that will look at the body of few: name, UID, times and counts need no parsing.
+    pub fn unparsed_objects(&self, kind: Kind) -> Vec<Object<'_>> {
+        self.merged(kind)
+            .into_iter()
+            .flat_map(|merged| self.rows(merged).iter().map(|row| self.object_at(merged, *row)))
+            .collect()
+    }
+
+    pub fn objects_in(&self, kind: Kind, namespace: &str) -> Vec<Object<'_>> {
+        let Some(merged) = self.merged(kind) else { return Vec::new() };
+        let rows = self.rows(merged);
+        let from_first = &rows[rows.partition_point(|row| *self.header(*row).namespace < *namespace)..];
+        from_first
+            .iter()
+            .map(|row| self.object_at(merged, *row))
+            .take_while(|object| object.namespace() == namespace)
+            .collect()
+    }
+
+    /// The namespace is empty for a cluster-scoped object.
+    pub fn object(&self, kind: Kind, namespace: &str, name: &str) -> Option<Object<'_>> {
+        let merged = self.merged(kind)?;
+        let rows = self.rows(merged);
+        let found = rows.binary_search_by(|row| self.identity(*row).cmp(&(namespace, name))).ok()?;
+        Some(self.object_at(merged, rows[found]))
+    }
+
+    /// Whether a whole, undamaged list of this kind was gathered for the namespace. Only then does absence mean anything.
+    pub fn was_listed(&self, kind: Kind, namespace: &str) -> bool {
+        let listed = self.objects.listed.get_or_init(|| {
+            let members = self
+                .files()
+                .map(|(_, member)| member)
+                .filter(|member| member.origin.format == Format::Objects && !member.origin.snapshot);
+            members
+                .flat_map(|member| {
+                    member
+                        .lists
+                        .iter()
+                        .map(|(group, kind)| (group.clone(), kind.clone(), member.origin.namespace.clone()))
+                })
+                .collect()
+        });
+        [namespace, crate::layout::ALL_NAMESPACES]
+            .iter()
+            .any(|namespace| listed.contains(&(kind.group.to_owned(), kind.name.to_owned(), (*namespace).to_owned())))
+    }
+
+    pub(super) fn is_outdated(&self, index: usize, member: u32) -> bool {
+        self.objects.has_current && self.indexes[index].catalog.members[member as usize].origin.snapshot
+    }
+
+    fn merged(&self, kind: Kind) -> Option<&Merged> {
+        let kinds = &self.objects.kinds;
+        kinds
+            .binary_search_by(|merged| (&*merged.name, &*merged.group).cmp(&(kind.name, kind.group)))
+            .ok()
+            .map(|found| &kinds[found])
+    }
+
+    fn header(&self, (index, table, row): Row) -> &Header {
+        let index = &self.indexes[index as usize];
+        &index.headers(&index.catalog.kinds[table as usize])[row as usize]
+    }
+
+    fn identity(&self, row: Row) -> (&str, &str) {
+        let header = self.header(row);
+        (&header.namespace, &header.name)
+    }
+
+    fn object_at<'a>(&'a self, merged: &'a Merged, row: Row) -> Object<'a> {
+        let header = self.header(row);
+        Object::new(self, merged.kind(), header, self.file_id(row.0 as usize, header.member))
+    }
+
+    fn rows<'a>(&self, merged: &'a Merged) -> &'a [Row] {
+        merged.rows.get_or_init(|| {
+            let of_table = |&(index, table): &(u32, u32)| {
+                let owner = &self.indexes[index as usize];
+                (0..owner.headers(&owner.catalog.kinds[table as usize]).len() as u32)
+                    .map(move |row| (index, table, row))
+            };
+            let mut rows = merged
+                .tables
+                .iter()
+                .map(of_table)
+                .kmerge_by(|a, b| self.identity(*a) < self.identity(*b))
+                .collect_vec();
+            rows.retain(|row| !self.is_outdated(row.0 as usize, self.header(*row).member));
+            // Of equal copies the first by path wins. That is the list, so one file is parsed for many objects.
+            let newness = |row: &&Row| {
+                (self.header(**row).created, self.header(**row).resource_version, std::cmp::Reverse(**row))
+            };
+            rows.chunk_by(|a, b| self.identity(*a) == self.identity(*b))
+                .filter_map(|copies| copies.iter().max_by_key(newness))
+                .copied()
+                .collect()
+        })
+    }
+}

@@ -1,0 +1,66 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::report_args::{FailOn, ReportArgs};
+use super::rule_args::RuleArgs;
+use super::window_args::WindowArgs;
+use super::{Global, Outcome, output};
+use crate::report::{self, Format};
+use crate::rules::Scope;
+
+/// Tell what happened in one case
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  mustread analyze must-gather.tar.gz build-log.txt
+  mustread analyze must-gather.tar.gz --out report.html --out report.md
+  mustread analyze must-gather.tar.gz -n shop --around 14:05
+  mustread analyze must-gather.tar.gz -o json --fail-on warning")]
+pub struct Args {
+    /// The files and directories of one case, in any order; - is standard input
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// The format on standard output
+    #[arg(short, long, value_name = "FORMAT", default_value = "text", ignore_case = true)]
+    output: Format,
+    /// Also write the report to a file: .html, .md, .json or .txt. Can be repeated
+    #[arg(long, value_name = "FILE")]
+    out: Vec<PathBuf>,
+    /// Keep the findings that touch this namespace, and their causes
+    #[arg(short, long)]
+    namespace: Option<String>,
+    #[command(flatten)]
+    fail_on: FailOn,
+    #[command(flatten)]
+    window: WindowArgs,
+    #[command(flatten)]
+    report: ReportArgs,
+    #[command(flatten)]
+    rules: RuleArgs,
+}
+
+impl Args {
+    pub(super) fn run(self, global: &Global) -> Result<Outcome> {
+        let file_formats = self.out.iter().map(|path| Format::of_path(path)).collect::<Result<Vec<_>>>()?;
+        let rules = self.rules.load()?;
+        let case = global.open(&self.inputs, &rules.signatures)?;
+        let scope = Scope { namespace: self.namespace, window: self.window.resolve(&case)? };
+        let report = report::analyse(&case, &rules, &scope);
+        let outcome = if self.fail_on.is_met(&report) { Outcome::Negative } else { Outcome::Done };
+        let prepared = self.report.prepare(&case, report)?;
+        for (path, format) in self.out.iter().zip(file_formats) {
+            let rendered = prepared.render_for_file(format)?;
+            case.check()?;
+            output::write_file(path, rendered.as_bytes())?;
+        }
+        let rendered = prepared.render(self.output)?;
+        case.check()?;
+        let printed = output::print(&rendered);
+        drop(prepared);
+        // The process is about to end, and freeing a large case takes as long as a warm run.
+        std::mem::forget(case);
+        // A reader that stops early must not turn a failed gate into a pass.
+        printed.or_else(|error| if output::is_closed_pipe(&error) { Ok(()) } else { Err(error) }).map(|()| outcome)
+    }
+}

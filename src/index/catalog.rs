@@ -1,0 +1,105 @@
+//! What an index knows of its input. Times are as written: the case's clock adds years and zones.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::store::{FrameId, Section};
+use crate::layout::Origin;
+use crate::parse::object::{EventFields, GroupKind, Header};
+use crate::parse::stamp::Stamp;
+use crate::time::Time;
+
+#[derive(Serialize, Deserialize)]
+pub struct Catalog {
+    /// Sorted by path, so that numbers depend on neither threads nor the order in the archive.
+    pub members: Vec<Member>,
+    pub kinds: Vec<KindTable>,
+    pub events: Section<EventFields>,
+    pub damage: Vec<Damage>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Member {
+    pub path: String,
+    pub origin: Origin,
+    pub pieces: Vec<Piece>,
+    /// What a log covers. A merged journal has one for each host and program.
+    pub spans: Vec<LogSpan>,
+    /// The kinds of which this file is a whole list.
+    pub lists: Vec<GroupKind>,
+    pub objects: u32,
+    /// The latest time that its objects mention.
+    pub latest: Option<Time>,
+}
+
+/// A run of whole lines of one member, within one block.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Piece {
+    pub frame: FrameId,
+    pub offset: u32,
+    pub length: u32,
+    pub first_line: u32,
+    /// The times of its first and last timed lines.
+    pub first: Stamp,
+    pub last: Stamp,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct LogSpan {
+    /// Empty unless the lines name their host or have sources of their own.
+    pub host: String,
+    pub source: String,
+    pub first: Stamp,
+    pub last: Stamp,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct KindTable {
+    pub group: String,
+    pub kind: String,
+    /// Every copy of every object, by namespace and name.
+    pub headers: Section<Header>,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Damage {
+    /// Empty for the input as a whole.
+    pub path: String,
+    pub problem: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SignalCatalog {
+    pub hits: BTreeMap<String, Section<Hit>>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Hit {
+    pub member: u32,
+    pub line: u32,
+    pub column: u32,
+    pub stamp: Stamp,
+    /// More than one where this hit stands for others that were not kept.
+    pub count: u32,
+    /// The same for two copies of one line.
+    pub fingerprint: u32,
+    pub fields: Box<str>,
+}
+
+impl Member {
+    pub fn size(&self) -> u64 {
+        self.pieces.iter().map(|piece| u64::from(piece.length)).sum()
+    }
+
+    /// The index of the piece that holds a line.
+    pub fn piece_with(&self, line: u32) -> usize {
+        self.pieces.partition_point(|piece| piece.first_line <= line).saturating_sub(1)
+    }
+}
+
+impl Piece {
+    pub fn within<'a>(&self, block: &'a [u8]) -> &'a [u8] {
+        block.get(self.offset as usize..(self.offset + self.length) as usize).unwrap_or_default()
+    }
+}

@@ -1,0 +1,265 @@
+//! Reads one piece of a log once: signals for all signatures, error templates, and the time that it covers.
+
+use std::collections::VecDeque;
+
+use foldhash::HashMap;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use super::catalog::{Hit, LogSpan};
+use super::harvest::Hits;
+use crate::layout::{Format, Origin, source};
+use crate::parse::record::{self, Level, Line};
+use crate::parse::stamp::Stamp;
+use crate::parse::{self, audit, colour, klog, template};
+use crate::signature::{BUILT_INTO_SCAN, FieldList, Signatures};
+
+/// Hits kept for one object in one file, unless the signature says otherwise.
+const KEEP_PER_OBJECT: u32 = 200;
+/// Hits that name no object feed percentiles and episodes, which need more of them.
+const KEEP_PER_FILE: u32 = 20_000;
+const KEEP_PER_AUDIT_TARGET: u32 = 60;
+const KEEP_PER_TEMPLATE: u32 = 60;
+/// Positions in [`BUILT_INTO_SCAN`].
+const AUDIT: usize = 0;
+const ERROR_LINE: usize = 1;
+const ERROR_RATE: usize = 2;
+
+#[derive(Default)]
+pub struct Covered {
+    pub first: Stamp,
+    pub last: Stamp,
+    pub spans: Vec<LogSpan>,
+}
+
+pub fn log(
+    text: &[u8],
+    member: u32,
+    origin: &Origin,
+    first_line: u32,
+    signatures: &Signatures,
+    hits: &mut Hits,
+) -> Covered {
+    let text = if origin.format == Format::TestLog { colour::strip_pasted(text) } else { colour::strip(text) };
+    let stamp_of = |line: &[u8]| match origin.format {
+        Format::Audit => audit::stamp(line),
+        format => record::peel(line, format).stamp(),
+    };
+    let first = parse::lines(&text).map(|(_, line)| stamp_of(line)).find(|stamp| stamp.is_some()).unwrap_or_default();
+    let last = text.rsplit(|&byte| byte == b'\n').map(stamp_of).find(|stamp| stamp.is_some()).unwrap_or_default();
+    let mut scan = Scan { member, origin, signatures, hits, errors: HashMap::default(), writers: Vec::new() };
+    if origin.format == Format::Audit {
+        scan.audit(&text, first_line);
+    } else {
+        scan.lines(&text, first_line);
+    }
+    let mut spans = scan.finish();
+    if spans.is_empty() && first.is_some() {
+        spans.push(LogSpan { first, last, ..LogSpan::default() });
+    }
+    Covered { first, last, spans }
+}
+
+struct Scan<'a> {
+    member: u32,
+    origin: &'a Origin,
+    signatures: &'a Signatures,
+    hits: &'a mut Hits,
+    /// Error lines, folded by signal, group and minute.
+    errors: HashMap<(usize, u64, i64), Hit>,
+    writers: Vec<LogSpan>,
+}
+
+impl Scan<'_> {
+    fn lines(&mut self, text: &[u8], first_line: u32) {
+        let (format, matcher) = (self.origin.format, self.signatures.matcher(&self.origin.source));
+        let (mut in_text, mut in_line) = (Vec::new(), Vec::new());
+        matcher.literals.find(text, &mut in_text);
+        let mut in_text = in_text.as_slice();
+        let mut absorbed = VecDeque::new();
+        let mut last_of_writer: Vec<&[u8]> = Vec::new();
+        let mut timed = LatestTime::default();
+        let mut lines = parse::lines(text);
+        let mut next_number = first_line;
+        while let Some((offset, raw)) = lines.next() {
+            let number = next_number;
+            next_number = number.saturating_add(1);
+            let candidates = in_text.iter().take_while(|(at, _)| (*at as usize) < offset + raw.len()).count();
+            in_line.clear();
+            in_line
+                .extend(in_text[..candidates].iter().map(|(at, literal)| (at.saturating_sub(offset as u32), *literal)));
+            in_text = &in_text[candidates..];
+            if absorbed.front() == Some(&number) {
+                absorbed.pop_front();
+                continue;
+            }
+            let mut line = record::peel(raw, format);
+            if !line.host.is_empty() {
+                self.note_writer(&line, raw, &mut last_of_writer);
+            }
+            if line.is_open() {
+                let joined = line.join(lines.clone().map(|(_, line)| line), format);
+                absorbed.extend(joined.into_iter().map(|index| next_number.saturating_add(index as u32)));
+                absorbed.make_contiguous().sort_unstable();
+            }
+            if let std::borrow::Cow::Owned(rewritten) = &line.payload {
+                matcher.literals.find(rewritten, &mut in_line);
+                in_line.iter_mut().for_each(|(at, _)| *at = 0);
+            }
+            let level = if format == Format::TestLog { Level::Info } else { line.level() };
+            if in_line.is_empty() && level < Level::Error {
+                continue;
+            }
+            let stamp = timed.at(&text[..offset], &line, format);
+            let hit = Hit {
+                member: self.member,
+                line: number,
+                column: 0,
+                stamp,
+                count: 1,
+                fingerprint: self.fingerprint(&line),
+                fields: Box::default(),
+            };
+            let (message, log) = (line.message(), self.source_of(&line));
+            let with_writer = |mut fields: FieldList| {
+                fields.add("@host", &String::from_utf8_lossy(&line.host));
+                fields.add("@source", log.filter(|log| *log != self.origin.source).unwrap_or_default());
+                fields.into_packed()
+            };
+            matcher.confirm(
+                self.signatures.all(),
+                log.unwrap_or(&self.origin.source),
+                &message,
+                &mut in_line,
+                |id, column, fields| {
+                    let object = fields.fields().object_hash();
+                    let keep = self.signatures.all()[id].keep.unwrap_or(if object == 0 {
+                        KEEP_PER_FILE
+                    } else {
+                        KEEP_PER_OBJECT
+                    });
+                    let hit = Hit { column, fields: with_writer(fields), ..hit.clone() };
+                    self.hits.add(BUILT_INTO_SCAN.len() + id, xxh3_64_with_seed(&line.host, object), keep, hit);
+                },
+            );
+            if level >= Level::Error {
+                let template = template::of(&message);
+                let writer = xxh3_64_with_seed(&line.host, xxh3_64(log.unwrap_or_default().as_bytes()));
+                let minute = stamp.as_written().map_or(0, |time| time.0 / 60_000_000);
+                for (signal, group) in
+                    [(ERROR_LINE, xxh3_64_with_seed(template.as_bytes(), writer)), (ERROR_RATE, writer)]
+                {
+                    self.errors.entry((signal, group, minute)).and_modify(|known| known.count += 1).or_insert_with(
+                        || {
+                            let mut fields = FieldList::default();
+                            if signal == ERROR_LINE {
+                                fields.add("template", &template);
+                                fields.add("level", if level == Level::Fatal { "fatal" } else { "error" });
+                            }
+                            Hit { fields: with_writer(fields), ..hit.clone() }
+                        },
+                    );
+                }
+            }
+        }
+        for (span, raw) in self.writers.iter_mut().zip(last_of_writer) {
+            span.last = record::peel(raw, format).stamp();
+        }
+    }
+
+    /// The source of a line in a journal of several units.
+    fn source_of<'l>(&self, line: &'l Line) -> Option<&'l str> {
+        (self.origin.source == source::JOURNAL && !line.host.is_empty()).then(|| source::of_program(line.program()))
+    }
+
+    fn note_writer<'t>(&mut self, line: &Line, raw: &'t [u8], last_of_writer: &mut Vec<&'t [u8]>) {
+        /// Past this, the file is no journal of a cluster's nodes, and searching the list would be slow.
+        const MOST_WRITERS: usize = 1024;
+        let is_watched = |log: &&str| {
+            [source::KUBELET, source::RUNTIME, source::UNKNOWN].contains(log) || source::CONTROL_PLANE.contains(log)
+        };
+        let log = self.source_of(line).filter(is_watched).unwrap_or_default();
+        match self.writers.iter().position(|span| span.host.as_bytes() == &*line.host && span.source == log) {
+            Some(known) => last_of_writer[known] = raw,
+            None if self.writers.len() < MOST_WRITERS && line.is_timed() => {
+                let host = String::from_utf8_lossy(&line.host).into_owned();
+                self.writers.push(LogSpan { host, source: log.to_owned(), first: line.stamp(), last: Stamp::None });
+                last_of_writer.push(raw);
+            }
+            None => {}
+        }
+    }
+
+    /// A klog header has microseconds and a process ID, so such a line is unique by itself. Others are so only in their pod.
+    fn fingerprint(&self, line: &Line) -> u32 {
+        let is_unique = klog::has_header(&line.payload) || self.origin.format == Format::TestLog;
+        let writer = if is_unique { 0 } else { xxh3_64_with_seed(self.origin.pod.as_bytes(), xxh3_64(&line.host)) };
+        xxh3_64_with_seed(line.payload.trim_ascii(), writer) as u32
+    }
+
+    fn audit(&mut self, text: &[u8], first_line: u32) {
+        for (number, (_, line)) in
+            (first_line..=u32::MAX).zip(parse::lines(text)).filter(|(_, (_, line))| !audit::is_plain_read(line))
+        {
+            let Some(record) = audit::parse(line).filter(audit::Record::is_notable) else { continue };
+            let (target, status) = (&record.object_ref, &record.response_status);
+            let mut fields = FieldList::default();
+            let code = status.code.to_string();
+            let identifying = [
+                ("verb", &*record.verb),
+                ("code", &code),
+                ("resource", &target.resource),
+                ("subresource", &target.subresource),
+            ];
+            let named = [
+                ("group", &*target.api_group),
+                ("namespace", &target.namespace),
+                ("name", &target.name),
+                ("user", &record.user.username),
+            ];
+            identifying.into_iter().chain(named).for_each(|(name, value)| fields.add(name, value));
+            let object = xxh3_64(fields.fields().0.as_bytes());
+            fields.add("agent", record.user_agent.split('/').next().unwrap_or_default());
+            if status.code >= 400 {
+                fields.add("message", &status.message);
+                fields.add("decision", &record.annotations.decision);
+            }
+            let stamp =
+                parse::stamp::iso(record.stage_timestamp.as_bytes()).map(|(stamp, _)| stamp).unwrap_or_default();
+            let fingerprint = xxh3_64(record.id.as_bytes()) as u32;
+            let hit = Hit {
+                member: self.member,
+                line: number,
+                column: 0,
+                stamp,
+                count: 1,
+                fingerprint,
+                fields: fields.into_packed(),
+            };
+            self.hits.add(AUDIT, object, KEEP_PER_AUDIT_TARGET, hit);
+        }
+    }
+
+    fn finish(self) -> Vec<LogSpan> {
+        for ((signal, group, _), hit) in self.errors {
+            self.hits.add(signal, group, if signal == ERROR_LINE { KEEP_PER_TEMPLATE } else { KEEP_PER_FILE }, hit);
+        }
+        self.writers
+    }
+}
+
+/// A line without a time, such as a Ginkgo v1 step or a stack trace, takes that of the timed line before it.
+#[derive(Default)]
+struct LatestTime {
+    searched_to: usize,
+    stamp: Stamp,
+}
+
+impl LatestTime {
+    fn at(&mut self, before: &[u8], line: &Line, format: Format) -> Stamp {
+        let earlier =
+            before[self.searched_to..].rsplit(|&byte| byte == b'\n').map(|line| record::peel(line, format).stamp());
+        self.stamp = std::iter::once(line.stamp()).chain(earlier).find(|stamp| stamp.is_some()).unwrap_or(self.stamp);
+        self.searched_to = before.len();
+        self.stamp
+    }
+}

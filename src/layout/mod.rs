@@ -1,0 +1,163 @@
+//! A member's path and first bytes into an [`Origin`]: which log, of which component, on which node.
+//!
+//! Each archive family has a file here. None reads a whole member, and none may count on the order of members.
+
+mod loose;
+mod must_gather;
+
+use serde::{Deserialize, Serialize};
+
+/// The names of the sources that signatures, rules and reports know. Any other log is named after its container or unit.
+pub mod source {
+    pub const CONTROLLER_MANAGER: &str = "kube-controller-manager";
+    pub const API_SERVER: &str = "kube-apiserver";
+    pub const SCHEDULER: &str = "kube-scheduler";
+    pub const ETCD: &str = "etcd";
+    pub const KUBELET: &str = "kubelet";
+    /// CRI-O or containerd.
+    pub const RUNTIME: &str = "crio";
+    pub const AUDIT: &str = "audit";
+    pub const TEST: &str = "test";
+    pub const EVENTS: &str = "events";
+    pub const OBJECTS: &str = "objects";
+    /// A journal of several units. Each of its lines has a source of its own.
+    pub const JOURNAL: &str = "journal";
+    /// A log whose writer cannot be told. Every signature applies to it.
+    pub const UNKNOWN: &str = "log";
+    /// The collection script's own output.
+    pub const GATHER: &str = "gather";
+    /// Prometheus' rules, with their alerts.
+    pub const ALERTS: &str = "alerts";
+    /// `etcdctl` output.
+    pub const ETCD_INFO: &str = "etcd-info";
+    /// The API server's `/version` answer.
+    pub const SERVER_VERSION: &str = "server-version";
+
+    pub const CONTROL_PLANE: [&str; 4] = [CONTROLLER_MANAGER, API_SERVER, SCHEDULER, ETCD];
+
+    /// The source of a journal line, from the name of the program that wrote it.
+    pub fn of_program(program: &str) -> &str {
+        match program {
+            "kubelet" | "hyperkube" | "kubenswrapper" | "atomic-openshift-node" | "origin-node" => KUBELET,
+            "crio" | "containerd" => RUNTIME,
+            "atomic-openshift-master-api" | "origin-master-api" => API_SERVER,
+            "atomic-openshift-master-controllers" | "origin-master-controllers" => CONTROLLER_MANAGER,
+            // One process that is API server and controllers at once.
+            "atomic-openshift-master" | "origin-master" | "k3s" | "microshift" => UNKNOWN,
+            other => other,
+        }
+    }
+}
+
+/// The [`Origin::namespace`] of a list that spans the whole cluster.
+pub const ALL_NAMESPACES: &str = "*";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Format {
+    /// A container's or a program's output, with or without the kubelet's or the CRI's prefix.
+    Log,
+    /// `journalctl` as text or JSON, or syslog.
+    Journal,
+    TestLog,
+    Junit,
+    Audit,
+    /// API objects, as YAML or JSON.
+    Objects,
+    /// YAML or JSON that is not API objects. It is parsed when a rule asks for its source.
+    Data,
+    /// The times at which the gather ran.
+    GatherTime,
+    /// Stored for `show` and `grep`, and not analysed.
+    #[default]
+    Other,
+}
+
+/// Which run of a container a log is from, oldest first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Run {
+    /// A file from the node. The number is the container's restart count.
+    Rotated(u32),
+    Previous,
+    #[default]
+    Current,
+}
+
+/// What a member is. A name that is not known is empty.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Origin {
+    pub format: Format,
+    pub source: String,
+    pub namespace: String,
+    pub pod: String,
+    pub container: String,
+    pub node: String,
+    pub run: Run,
+    /// `apiVersion` and `kind` for objects that do not state them.
+    pub implied_kind: Option<(String, String)>,
+    /// An older copy of the cluster's state. It never overrides or adds to a current one.
+    pub snapshot: bool,
+}
+
+impl Format {
+    pub fn is_log(self) -> bool {
+        matches!(self, Format::Log | Format::Journal | Format::TestLog | Format::Audit)
+    }
+}
+
+impl Origin {
+    fn new(format: Format, source: &str) -> Origin {
+        Origin { format, source: source.to_owned(), ..Origin::default() }
+    }
+
+    fn objects() -> Origin {
+        Origin::new(Format::Objects, source::OBJECTS)
+    }
+
+    fn in_namespace(self, namespace: &str) -> Origin {
+        Origin { namespace: namespace.to_owned(), ..self }
+    }
+
+    fn on_node(self, node: &str) -> Origin {
+        Origin { node: node.to_owned(), ..self }
+    }
+
+    fn container_log(namespace: &str, pod: &str, container: &str, run: Run) -> Origin {
+        // OpenShift 4.2 and 4.3 add the revision to the container's name, and call etcd's `etcd-member`.
+        let program =
+            container.trim_end_matches(|c: char| c.is_ascii_digit()).trim_end_matches('-').trim_end_matches("-member");
+        let program =
+            if program == "scheduler" && pod.contains(source::SCHEDULER) { source::SCHEDULER } else { program };
+        let is_platform = namespace == "kube-system" || namespace.strip_prefix("openshift-") == Some(program);
+        let (source, node) = if source::CONTROL_PLANE.contains(&program) && is_platform {
+            let after_program = pod.split_once(&format!("{program}-")).map_or("", |(_, node)| node);
+            (program.to_owned(), after_program.trim_start_matches("member-"))
+        } else if is_reserved(container) {
+            // A tenant's own etcd must not pass for the cluster's.
+            (format!("{namespace}/{container}"), "")
+        } else {
+            (container.to_owned(), "")
+        };
+        let (namespace, pod, container) = (namespace.to_owned(), pod.to_owned(), container.to_owned());
+        Origin { namespace, pod, container, run, ..Origin::new(Format::Log, &source).on_node(node) }
+    }
+}
+
+fn is_reserved(name: &str) -> bool {
+    use source::*;
+    CONTROL_PLANE.contains(&name)
+        || [KUBELET, RUNTIME, AUDIT, TEST, EVENTS, OBJECTS, JOURNAL, UNKNOWN, GATHER].contains(&name)
+}
+
+/// A layout's answer for the parts of a path and the member's first bytes, if the path is one of its own.
+type Layout = fn(&[&str], &[u8]) -> Option<Origin>;
+
+const LAYOUTS: [Layout; 1] = [must_gather::classify];
+
+pub fn classify(path: &str, head: &[u8]) -> Origin {
+    let innermost = path.rsplit('!').next().unwrap_or(path);
+    let uncompressed = [".gz", ".xz", ".zst", ".bz2"].iter().find_map(|suffix| innermost.strip_suffix(suffix));
+    let parts: Vec<&str> = uncompressed.unwrap_or(innermost).split(['/', '\\']).collect();
+    let origin =
+        LAYOUTS.iter().find_map(|layout| layout(&parts, head)).unwrap_or_else(|| loose::classify(&parts, head));
+    Origin { snapshot: origin.snapshot || must_gather::is_in_insights_store(path), ..origin }
+}

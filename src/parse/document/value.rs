@@ -1,0 +1,134 @@
+//! Reading a [`Document`]. A value that is not there reads as empty, so look-ups chain without checks.
+
+use serde::ser::{Serialize, Serializer};
+
+use super::{Document, Node, Tag};
+use crate::time::Time;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Value<'a> {
+    document: &'a Document,
+    id: u32,
+}
+
+impl<'a> Value<'a> {
+    pub(super) fn new(document: &'a Document, id: u32) -> Value<'a> {
+        Value { document, id }
+    }
+
+    pub(super) fn siblings(document: &'a Document, mut next: u32, end: u32) -> impl Iterator<Item = Value<'a>> + Clone {
+        std::iter::from_fn(move || {
+            let value = Value::new(document, next);
+            let node = value.node().filter(|_| next < end)?;
+            next = if matches!(node.tag, Tag::Map | Tag::List) { node.end } else { next + 1 };
+            Some(value)
+        })
+    }
+
+    fn node(self) -> Option<&'a Node> {
+        self.document.tape.nodes.get(self.id as usize)
+    }
+
+    fn children(self, tag: Tag) -> impl Iterator<Item = Value<'a>> + Clone {
+        let end = self.node().filter(|node| node.tag == tag).map_or(0, |node| node.end);
+        Value::siblings(self.document, self.id.saturating_add(1), end)
+    }
+
+    fn or_missing(self, found: Option<Value<'a>>) -> Value<'a> {
+        found.unwrap_or(Value::new(self.document, u32::MAX))
+    }
+
+    /// Identifies the value within its document, on every parse of the same bytes.
+    pub fn id(self) -> u32 {
+        self.id
+    }
+
+    /// Where the value starts in the document's source.
+    pub fn offset(self) -> Option<u32> {
+        self.node().map(|node| node.at)
+    }
+
+    /// The value at a dotted path, such as `status.phase`.
+    pub fn get(self, path: &str) -> Value<'a> {
+        path.split('.').fold(self, Value::key)
+    }
+
+    /// The value of one key, which may hold dots, as labels and annotations do.
+    pub fn key(self, key: &str) -> Value<'a> {
+        self.or_missing(self.entries().find(|(name, _)| *name == key).map(|(_, value)| value))
+    }
+
+    pub fn items(self) -> impl Iterator<Item = Value<'a>> + Clone {
+        self.children(Tag::List)
+    }
+
+    /// The first item of a list whose `key` has this text.
+    pub fn find(self, key: &str, text: &str) -> Value<'a> {
+        self.or_missing(self.items().find(|item| item.key(key).str() == text))
+    }
+
+    pub fn entries(self) -> impl Iterator<Item = (&'a str, Value<'a>)> + Clone {
+        let mut children = self.children(Tag::Map);
+        std::iter::from_fn(move || Some((children.next()?.written(), children.next()?)))
+    }
+
+    fn written(self) -> &'a str {
+        let Some(node) = self.node().filter(|node| matches!(node.tag, Tag::Plain | Tag::Text)) else { return "" };
+        let text = if node.apart { &self.document.tape.decoded } else { &self.document.source };
+        text.get(node.start as usize..node.end as usize).unwrap_or_default()
+    }
+
+    /// Whether the value is there and is not null.
+    pub fn exists(self) -> bool {
+        self.node().is_some_and(|node| node.tag != Tag::Plain || !matches!(self.written(), "" | "null" | "~"))
+    }
+
+    pub fn is_map(self) -> bool {
+        self.node().is_some_and(|node| node.tag == Tag::Map)
+    }
+
+    pub fn is_list(self) -> bool {
+        self.node().is_some_and(|node| node.tag == Tag::List)
+    }
+
+    /// Whether the file broke off inside this map or list.
+    pub fn is_torn(self) -> bool {
+        self.node().is_some_and(|node| node.apart && matches!(node.tag, Tag::Map | Tag::List))
+    }
+
+    /// A scalar's text. Empty for null, for a container and for what is not there.
+    pub fn str(self) -> &'a str {
+        if self.exists() { self.written() } else { "" }
+    }
+
+    pub fn int(self) -> Option<i64> {
+        self.str().parse().ok()
+    }
+
+    /// True for the boolean and for a condition's `"True"`.
+    pub fn is_true(self) -> bool {
+        self.str().eq_ignore_ascii_case("true")
+    }
+
+    pub fn time(self) -> Option<Time> {
+        Time::parse(self.str())
+    }
+}
+
+impl Serialize for Value<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let text = self.written();
+        match self.node().filter(|_| self.exists()).map(|node| node.tag) {
+            None => serializer.serialize_none(),
+            Some(Tag::Map) => serializer.collect_map(self.entries()),
+            Some(Tag::List) => serializer.collect_seq(self.items()),
+            Some(Tag::Plain) if text == "true" || text == "false" => serializer.serialize_bool(text == "true"),
+            // JSON's grammar for numbers leaves an all-zero machine ID a string.
+            Some(Tag::Plain) => match text.parse::<serde_json::Number>() {
+                Ok(number) if text.len() <= 24 => number.serialize(serializer),
+                _ => serializer.serialize_str(text),
+            },
+            Some(Tag::Text) => serializer.serialize_str(text),
+        }
+    }
+}

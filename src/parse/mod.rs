@@ -1,0 +1,34 @@
+//! Pure functions on bytes. Nothing here does I/O or panics on input.
+
+pub mod audit;
+pub mod colour;
+pub mod document;
+pub mod klog;
+pub mod object;
+pub mod record;
+pub mod stamp;
+pub mod template;
+pub mod test_output;
+
+/// The lines of a block with their offsets, without line endings.
+pub fn lines(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> + Clone {
+    let mut start = 0;
+    std::iter::from_fn(move || {
+        let rest = text.get(start..).filter(|rest| !rest.is_empty())?;
+        let line = &rest[..memchr::memchr(b'\n', rest).unwrap_or(rest.len())];
+        let offset = start;
+        start += line.len() + 1;
+        Some((offset, line.strip_suffix(b"\r").unwrap_or(line)))
+    })
+}
+
+pub fn count_newlines(text: &[u8]) -> u32 {
+    memchr::memchr_iter(b'\n', text).count() as u32
+}
+
+/// Property tests try the same inputs on every run.
+#[cfg(test)]
+pub fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

@@ -1,0 +1,81 @@
+//! The cluster's identity and health: what a support engineer checks first.
+
+use itertools::Itertools;
+
+use super::model::{Cluster, Nodes, Operators, Pods};
+use crate::case::{Case, Object, kind};
+use crate::layout::source;
+use crate::parse::document::Value;
+
+fn known(values: impl IntoIterator<Item = Option<String>>) -> Option<String> {
+    values.into_iter().flatten().find(|text| !text.is_empty())
+}
+
+fn text(object: Option<Object>, path: &str) -> Option<String> {
+    object.map(|object| object.get(path).str().to_owned())
+}
+
+fn names(objects: &[Object], test: impl Fn(Object) -> bool) -> Vec<String> {
+    objects.iter().filter(|object| test(**object)).map(|object| object.name().to_owned()).collect()
+}
+
+pub fn describe(case: &Case) -> Cluster {
+    let first = |kind| case.unparsed_objects(kind).first().copied();
+    let (version, infrastructure) = (first(kind::CLUSTER_VERSION), first(kind::INFRASTRUCTURE));
+    let (nodes, operators, pods) =
+        (case.objects(kind::NODE), case.objects(kind::CLUSTER_OPERATOR), case.objects(kind::POD));
+    let not_ready = names(&nodes, |node| !node.is("Ready"));
+    let restarts = |status: Value| status.key("restartCount").int().unwrap_or(0).unsigned_abs();
+    Cluster {
+        id: known([text(version, "spec.clusterID")]),
+        name: known([text(infrastructure, "status.infrastructureName")]),
+        version: known([text(version, "status.desired.version")]),
+        kubernetes_version: kubernetes_version(case, &nodes),
+        platform: known([text(infrastructure, "status.platformStatus.type"), text(infrastructure, "status.platform")]),
+        gathered_at: super::dated(case, case.now()),
+        nodes: (!nodes.is_empty()).then(|| Nodes {
+            total: nodes.len(),
+            ready: nodes.len() - not_ready.len(),
+            names: names(&nodes, |_| true),
+            not_ready,
+        }),
+        operators: (!operators.is_empty()).then(|| Operators {
+            total: operators.len(),
+            // OpenShift 4.1 still called it Failing.
+            degraded: names(&operators, |operator| operator.is("Degraded") || operator.is("Failing")),
+            unavailable: names(&operators, |operator| {
+                operator.condition("Available").is_some_and(|available| available.is_false())
+            }),
+            progressing: names(&operators, |operator| operator.is("Progressing")),
+        }),
+        pods: (!pods.is_empty()).then(|| Pods {
+            total: pods.len(),
+            by_phase: pods
+                .iter()
+                .map(|pod| known([text(Some(*pod), "status.phase")]).unwrap_or("Unknown".to_owned()))
+                .counts()
+                .into_iter()
+                .collect(),
+            restarts: pods
+                .iter()
+                .flat_map(|pod| pod.get("status.containerStatuses").items())
+                .map(restarts)
+                .fold(0, u64::saturating_add),
+        }),
+    }
+}
+
+/// The API server's version where something states it, and else the one that most kubelets have.
+fn kubernetes_version(case: &Case, nodes: &[Object]) -> Option<String> {
+    let stated = case.data(source::SERVER_VERSION).flat_map(|(_, answer)| {
+        ["gitVersion", "info.gitVersion"].map(|path| Some(answer.root().get(path).str().to_owned()))
+    });
+    let operator = case.object(kind::CLUSTER_OPERATOR, "", source::API_SERVER);
+    let operand =
+        operator.map(|operator| operator.get("status.versions").find("name", source::API_SERVER).key("version").str());
+    let kubelets = nodes.iter().map(|node| node.get("status.nodeInfo.kubeletVersion").str()).counts();
+    let commonest =
+        kubelets.into_iter().max_by_key(|(version, count)| (*count, *version)).map(|(version, _)| version.to_owned());
+    let version = known(stated.chain([operand.map(str::to_owned), commonest]))?;
+    Some(format!("v{}", version.trim_start_matches('v').split('+').next().unwrap_or_default()))
+}

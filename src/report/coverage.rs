@@ -1,0 +1,89 @@
+//! Where the evidence stops, and what to ask the customer for.
+
+use super::dated;
+use super::model::{Coverage, CoveredSource, Damaged, MissingSource};
+use crate::case::{Case, UNRECOGNISED, kind};
+use crate::layout::source;
+use crate::wording::{list, shell_word};
+
+const MUST_GATHER: &str = "oc adm must-gather";
+
+pub fn describe(case: &Case) -> Coverage {
+    let sources = case.coverage().iter().map(|covered| CoveredSource {
+        source: covered.source.clone(),
+        node: Some(covered.node.clone()).filter(|node| !node.is_empty()),
+        from: dated(case, covered.from),
+        to: dated(case, covered.to),
+    });
+    Coverage { sources: sources.collect(), missing: missing(case), damaged: damaged(case) }
+}
+
+fn missing(case: &Case) -> Vec<MissingSource> {
+    let mut missing = Vec::new();
+    let mut note = |source: &str, matters_for: &str, collect_with: &str| {
+        missing.push(MissingSource {
+            source: source.to_owned(),
+            matters_for: matters_for.to_owned(),
+            collect_with: collect_with.to_owned(),
+        });
+    };
+    if case.kinds().next().is_none() {
+        note(source::OBJECTS, "the state of nodes, operators and pods", MUST_GATHER);
+    }
+    for (log, matters_for) in [
+        (source::CONTROLLER_MANAGER, "namespace deletion, garbage collection and evictions"),
+        (source::API_SERVER, "outages, webhooks and certificates"),
+        (source::ETCD, "slow disks and elections"),
+    ] {
+        if !case.has(log) {
+            note(log, matters_for, &format!("oc adm inspect ns/openshift-{log}"));
+        }
+    }
+    let nodes = case.unparsed_objects(kind::NODE);
+    let covered: std::collections::HashSet<&str> =
+        case.covered(source::KUBELET).map(|covered| covered.node.as_str()).collect();
+    let without: Vec<&str> = nodes.iter().map(|node| node.name()).filter(|node| !covered.contains(node)).collect();
+    if covered.is_empty() {
+        note(
+            source::KUBELET,
+            "why pods were slow to start or stop, and why nodes were not ready",
+            "oc adm node-logs --role=worker -u kubelet -u crio",
+        );
+    } else if let Some(node) = without.first() {
+        let collect = format!("oc adm node-logs {} -u kubelet -u crio", shell_word(node));
+        note(source::KUBELET, &format!("what happened on {}", list(&without, 3)), &collect);
+    }
+    if !case.has(source::AUDIT) {
+        note(
+            source::AUDIT,
+            "who changed or deleted an object, and exactly when",
+            "oc adm must-gather -- /usr/bin/gather_audit_logs",
+        );
+    }
+    missing
+}
+
+/// Each damaged file once.
+pub fn damaged(case: &Case) -> Vec<Damaged> {
+    let mut damaged: Vec<Damaged> = Vec::new();
+    for index in case.indexes() {
+        for damage in &index.catalog.damage {
+            let path = if damage.path.is_empty() { &index.input } else { &damage.path };
+            match damaged.last_mut().filter(|last| last.input == index.input && last.path == *path) {
+                Some(last) => last.problem = format!("{}; it also {}", last.problem, damage.problem),
+                None => damaged.push(Damaged {
+                    input: index.input.clone(),
+                    path: path.clone(),
+                    problem: damage.problem.clone(),
+                }),
+            }
+        }
+    }
+    let unrecognised = case.unusable_inputs().filter(|index| index.catalog.damage.is_empty());
+    damaged.extend(unrecognised.map(|index| Damaged {
+        input: index.input.clone(),
+        path: index.input.clone(),
+        problem: UNRECOGNISED.to_owned(),
+    }));
+    damaged
+}

@@ -1,0 +1,102 @@
+//! The report as data, and a renderer for each format. Renderers never decide severity.
+
+mod citation;
+mod cluster;
+mod coverage;
+mod format;
+pub mod model;
+mod text;
+mod verdict;
+
+use rayon::prelude::*;
+
+pub use citation::Citer;
+pub use coverage::damaged;
+pub use format::Format;
+pub use model::Report;
+
+use crate::case::Case;
+use crate::rules::{self, RuleSet, Scope};
+use crate::time::Time;
+
+/// Runs the rules over a case.
+pub fn analyse(case: &Case, rules: &RuleSet, scope: &Scope) -> Report {
+    let (findings, (cluster, citer)) =
+        rayon::join(|| scope.narrow(rules.run(case)), || (cluster::describe(case), Citer::new(case)));
+    let leads = rules::leads::find(case, &findings)
+        .into_iter()
+        .filter(|lead| scope.window.overlaps(Some(lead.first), Some(lead.last)));
+    let leads = leads.map(|lead| model::Lead {
+        source: lead.source,
+        template: lead.template,
+        reason: lead.reason,
+        count: lead.count,
+        from: dated(case, lead.first),
+        to: dated(case, lead.last),
+        evidence: citer.cite(lead.place),
+    });
+    let leads = leads.collect();
+    let findings: Vec<_> = findings.into_par_iter().map(|finding| cited(case, &citer, finding)).collect();
+    let coverage = coverage::describe(case);
+    Report {
+        schema_version: model::SCHEMA_VERSION,
+        cluster,
+        verdict: verdict::lines(&findings, &coverage, scope),
+        findings,
+        leads,
+        clock: model::Clock { inferred: case.clock.inferred.clone() },
+        coverage,
+    }
+}
+
+/// A time for the JSON, which has none where nothing gives a year.
+pub fn dated(case: &Case, time: Time) -> Option<Time> {
+    case.clock.is_dated.then_some(time)
+}
+
+/// Steps in order of time, with their offsets from the anchor and the text of what they cite.
+pub fn timeline(case: &Case, citer: &Citer, anchor: Option<Time>, steps: Vec<rules::Step>) -> model::Timeline {
+    let anchor = anchor.or(steps.first().map(|step| step.at));
+    let seconds = |later: Time, earlier: Time| ((later - earlier).as_seconds() * 1e3).round() / 1e3;
+    let step = |step: rules::Step| model::Step {
+        kind: step.kind,
+        source: step.source,
+        at: dated(case, step.at),
+        until: step.until.and_then(|until| dated(case, until)),
+        count: step.count,
+        offset_seconds: seconds(step.at, anchor.unwrap_or(step.at)),
+        duration_seconds: step.until.map(|until| seconds(until, step.at)),
+        time_of_day: step.at.clock(),
+        text: step.text,
+        evidence: step.evidence.into_iter().map(|place| citer.cite(place)).collect(),
+    };
+    model::Timeline {
+        anchor: anchor.and_then(|anchor| dated(case, anchor)),
+        steps: steps.into_iter().map(step).collect(),
+    }
+}
+
+fn cited(case: &Case, citer: &Citer, finding: rules::Finding) -> model::Finding {
+    model::Finding {
+        began_at: finding.start().and_then(|start| dated(case, start)),
+        ended_at: finding.end().and_then(|end| dated(case, end)),
+        id: finding.id,
+        rule: finding.rule,
+        severity: finding.severity,
+        status: finding.status,
+        confidence: finding.confidence,
+        title: finding.title,
+        summary: finding.summary,
+        cause: finding.cause,
+        measure: finding.measure.map(|(span, of)| model::Measure { seconds: span.as_seconds(), of: of.to_owned() }),
+        subject: finding.subject,
+        culprits: finding.culprits,
+        affected: finding.affected,
+        caused_by: finding.caused_by,
+        timeline: timeline(case, citer, finding.anchor, finding.steps),
+        evidence: finding.evidence.into_iter().map(|place| citer.cite(place)).collect(),
+        ruled_out: finding.ruled_out,
+        next_steps: finding.next_steps,
+        missing: finding.missing,
+    }
+}

@@ -1,0 +1,58 @@
+//! The report in at most five lines.
+
+use super::model::{Coverage, Finding, trees};
+use crate::rules::{Scope, Severity, Status};
+use crate::wording::{count, list};
+
+const MOST_LINES: usize = 5;
+
+pub fn lines(findings: &[Finding], coverage: &Coverage, scope: &Scope) -> Vec<String> {
+    let faults: Vec<_> = trees(findings)
+        .into_iter()
+        .filter(|tree| tree.iter().any(|finding| finding.severity > Severity::Info))
+        .collect();
+    let is_active = |tree: &[Finding]| {
+        tree.iter().any(|finding| finding.severity > Severity::Info && finding.status != Status::Resolved)
+    };
+    let mut lines = Vec::new();
+    if !faults.iter().any(|tree| is_active(tree)) {
+        let searched = if scope.namespace.is_some() || !scope.window.is_open() {
+            "in the namespace and time asked for"
+        } else {
+            "in what was collected"
+        };
+        lines.push(format!("No active fault was found {searched}."));
+    }
+    let caveat = caveat(coverage, faults.is_empty());
+    let room = MOST_LINES - lines.len() - usize::from(caveat.is_some());
+    let shown = if faults.len() > room { room - 1 } else { room };
+    for tree in faults.iter().take(shown) {
+        let label = match (tree[0].status, is_active(tree)) {
+            (Status::Resolved, false) => "Over by now: ",
+            _ => "",
+        };
+        let symptoms = if tree.len() > 1 {
+            format!(" It explains {}.", count(tree.len() - 1, "more finding"))
+        } else {
+            String::new()
+        };
+        lines.push(format!("{label}{}.{symptoms}", tree[0].title.trim_end_matches('.')));
+    }
+    if faults.len() > shown {
+        lines.push(format!("{} follow below.", count(faults.len() - shown, "more fault")));
+    }
+    lines.extend(caveat);
+    lines
+}
+
+/// Not collected is never "healthy".
+fn caveat(coverage: &Coverage, is_quiet: bool) -> Option<String> {
+    if !coverage.damaged.is_empty() {
+        return Some(format!(
+            "The input is damaged ({}), so faults may have been missed.",
+            count(coverage.damaged.len(), "file")
+        ));
+    }
+    let missing = list(coverage.missing.iter().map(|missing| &missing.source), 6);
+    (is_quiet && !missing.is_empty()).then(|| format!("Not collected, or only in part: {missing}."))
+}
