@@ -6,8 +6,8 @@ use jiff::tz::TimeZone;
 
 use super::{Case, FileId, Settings};
 use crate::layout::Format;
-use crate::parse::stamp::{self, PLACEHOLDER_YEAR, Stamp};
-use crate::parse::{self};
+use crate::parse::stamp::{PLACEHOLDER_YEAR, Stamp};
+use crate::parse::{self, record};
 use crate::time::{Span, Time};
 
 /// Zones and slow gathers put lines a little after the gather's end.
@@ -124,7 +124,8 @@ impl Case {
     /// user's own clock, which may be wrong, so it counts only where no file lies beside the gathered data.
     fn stated_gather_time(&self) -> Option<Time> {
         let files: Vec<_> = self.files().filter(|(_, member)| member.origin.format == Format::GatherTime).collect();
-        let folder = |file: FileId| self.member(file).path.trim_end_matches("timestamp");
+        let folder =
+            |file: FileId| self.member(file).path.trim_end_matches("timestamp").trim_end_matches("meta/run.log");
         let is_outer = |outer: FileId| {
             let mut others = files.iter().filter(|(file, _)| self.index_number(*file) == self.index_number(outer));
             others
@@ -138,8 +139,9 @@ impl Case {
                 .iter()
                 .any(|member| member.objects > 0 && member.path.starts_with(folder(file)))
         };
-        let end_of =
-            |file: FileId| parse::lines(&self.bytes(file)).filter_map(|(_, line)| stamp::iso(line)?.0.utc()).max();
+        let end_of = |file: FileId| {
+            parse::lines(&self.bytes(file)).filter_map(|(_, line)| record::peel(line, Format::Log).stamp().utc()).max()
+        };
         let ends = files.iter().filter_map(|&(file, _)| Some((has_objects(file), !is_outer(file), end_of(file)?)));
         ends.max().map(|(.., end)| end)
     }

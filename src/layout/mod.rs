@@ -2,8 +2,16 @@
 //!
 //! Each archive family has a file here. None reads a whole member, and none may count on the order of members.
 
+mod cluster_info;
+mod insights;
 mod loose;
 mod must_gather;
+mod node_logs;
+mod prow;
+mod resource;
+mod sonobuoy;
+mod sosreport;
+mod support_bundle;
 
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +40,8 @@ pub mod source {
     pub const ETCD_INFO: &str = "etcd-info";
     /// The API server's `/version` answer.
     pub const SERVER_VERSION: &str = "server-version";
+    /// `timedatectl` or `date` on a node whose journal is in local time.
+    pub const HOST_CLOCK: &str = "host-clock";
 
     pub const CONTROL_PLANE: [&str; 4] = [CONTROLLER_MANAGER, API_SERVER, SCHEDULER, ETCD];
 
@@ -96,6 +106,8 @@ pub struct Origin {
     pub implied_kind: Option<(String, String)>,
     /// An older copy of the cluster's state. It never overrides or adds to a current one.
     pub snapshot: bool,
+    /// Only some of the log's lines were kept.
+    pub is_excerpt: bool,
 }
 
 impl Format {
@@ -113,12 +125,25 @@ impl Origin {
         Origin::new(Format::Objects, source::OBJECTS)
     }
 
+    fn of_kind(self, api_version: &str, kind: &str) -> Origin {
+        Origin { implied_kind: Some((api_version.to_owned(), kind.to_owned())), ..self }
+    }
+
     fn in_namespace(self, namespace: &str) -> Origin {
         Origin { namespace: namespace.to_owned(), ..self }
     }
 
     fn on_node(self, node: &str) -> Origin {
         Origin { node: node.to_owned(), ..self }
+    }
+
+    /// A log that is not of one container. It counts as that of the pod's control plane component, or else as `name`.
+    fn whole_pod_log(namespace: &str, pod: &str, name: &str) -> Origin {
+        let is_run_by = |program: &&str| {
+            pod.trim_start_matches("openshift-").strip_prefix(program).is_some_and(|node| !node.contains("guard-"))
+        };
+        let program = source::CONTROL_PLANE.into_iter().find(is_run_by).unwrap_or(name);
+        Origin { container: String::new(), ..Origin::container_log(namespace, pod, program, Run::Current) }
     }
 
     fn container_log(namespace: &str, pod: &str, container: &str, run: Run) -> Origin {
@@ -146,18 +171,45 @@ fn is_reserved(name: &str) -> bool {
     use source::*;
     CONTROL_PLANE.contains(&name)
         || [KUBELET, RUNTIME, AUDIT, TEST, EVENTS, OBJECTS, JOURNAL, UNKNOWN, GATHER].contains(&name)
+        || [ALERTS, ETCD_INFO, SERVER_VERSION, HOST_CLOCK].contains(&name)
 }
 
 /// A layout's answer for the parts of a path and the member's first bytes, if the path is one of its own.
 type Layout = fn(&[&str], &[u8]) -> Option<Origin>;
 
-const LAYOUTS: [Layout; 1] = [must_gather::classify];
+const LAYOUTS: [Layout; 8] = [
+    must_gather::classify,
+    sonobuoy::classify,
+    support_bundle::classify,
+    insights::classify,
+    prow::classify,
+    sosreport::classify,
+    node_logs::classify,
+    cluster_info::classify,
+];
 
-pub fn classify(path: &str, head: &[u8]) -> Origin {
+/// A path within its innermost archive, without the ending of its compression.
+fn parts(path: &str) -> Vec<&str> {
     let innermost = path.rsplit('!').next().unwrap_or(path);
     let uncompressed = [".gz", ".xz", ".zst", ".bz2"].iter().find_map(|suffix| innermost.strip_suffix(suffix));
-    let parts: Vec<&str> = uncompressed.unwrap_or(innermost).split(['/', '\\']).collect();
+    uncompressed.unwrap_or(innermost).split(['/', '\\']).collect()
+}
+
+pub fn classify(path: &str, head: &[u8]) -> Origin {
+    let parts = parts(path);
     let origin =
         LAYOUTS.iter().find_map(|layout| layout(&parts, head)).unwrap_or_else(|| loose::classify(&parts, head));
-    Origin { snapshot: origin.snapshot || must_gather::is_in_insights_store(path), ..origin }
+    Origin { snapshot: is_snapshot(path), ..origin }
+}
+
+/// Whether a member lies among the older Insights archives that a must-gather brings along.
+pub fn is_snapshot(path: &str) -> bool {
+    path.contains("insights-data/") || path.contains("insights-data\\")
+}
+
+/// Whether a member is not worth reading: thousands of files about a node's hardware, or a database.
+pub fn is_unrelated(path: &str) -> bool {
+    let is_dump = ["/sysinfo.tgz", "/ovnk_database_store.tar.gz"].iter().any(|name| path.ends_with(name))
+        || path.contains("metrics/prometheus") && path.contains(".tar");
+    is_dump || path.contains("sos") && sosreport::is_unrelated(&parts(path))
 }

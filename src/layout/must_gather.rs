@@ -1,6 +1,6 @@
 //! `oc adm must-gather` and `oc adm inspect`. Paths are matched from their end, so a root can lie at any depth.
 
-use super::{Format, Origin, Run, loose, source};
+use super::{ALL_NAMESPACES, Format, Origin, Run, loose, source};
 
 pub fn classify(parts: &[&str], head: &[u8]) -> Option<Origin> {
     Some(match *parts {
@@ -19,6 +19,7 @@ pub fn classify(parts: &[&str], head: &[u8]) -> Option<Origin> {
             Origin::new(Format::Journal, source::KUBELET).on_node(node)
         }
         [.., "audit_logs" | "static-pods", server, file] if file.ends_with(".log") => server_log(server, file, head),
+        [.., "audit_logs", "monitoring", _, _] => Origin::new(Format::Audit, source::AUDIT),
         [.., "etcd_info", file] if file.ends_with(".json") => Origin::new(Format::Data, source::ETCD_INFO),
         [.., "monitoring", "prometheus", "rules.json"] | [.., "monitoring", "alerts.json"] => {
             Origin::new(Format::Data, source::ALERTS)
@@ -28,10 +29,14 @@ pub fn classify(parts: &[&str], head: &[u8]) -> Option<Origin> {
         }
         [.., "gather.logs" | "must-gather.logs"] => Origin::new(Format::Other, source::GATHER),
         [.., "namespaces", namespace, _, file] if file.ends_with(".yaml") => Origin::objects().in_namespace(namespace),
+        [.., "cluster-scoped-resources", _, file] if file.ends_with(".yaml") => {
+            Origin::objects().in_namespace(ALL_NAMESPACES)
+        }
         [.., file] if file.ends_with(".yaml") && is_resource_tree(parts) => Origin::objects(),
         // A node's hardware details and the like. Some would pass for logs or objects.
-        _ if parts.iter().any(|part| part.ends_with("sysinfo.tgz")) => Origin::default(),
-        [.., "nodes", _, "sysinfo.log" | "dmesg" | "pods_info.json"] | [.., "event-filter.html"] => Origin::default(),
+        [.., "nodes", _, "sysinfo.log" | "dmesg" | "pods_info.json"]
+        | [.., "event-filter.html" | "camgi.html"]
+        | [.., "aggregated-discovery-api.yaml" | "aggregated-discovery-apis.yaml"] => Origin::default(),
         _ => return None,
     })
 }
@@ -49,8 +54,4 @@ fn server_log(server: &str, file: &str, head: &[u8]) -> Origin {
         }
         _ => Origin::new(Format::Audit, source::AUDIT).on_node(node_before("-audit").unwrap_or_default()),
     }
-}
-
-pub fn is_in_insights_store(path: &str) -> bool {
-    path.contains("insights-data/") && path.contains('!')
 }

@@ -9,6 +9,7 @@ pub mod record;
 pub mod stamp;
 pub mod template;
 pub mod test_output;
+pub mod transcript;
 
 /// The lines of a block with their offsets, without line endings.
 pub fn lines(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> + Clone {

@@ -68,6 +68,7 @@ pub fn find(document: &Document, implied: Option<&(String, String)>) -> Found {
         let (items, kind) = (root.key("items"), root.key("kind").str());
         if root.is_list() {
             root.items().for_each(|item| finder.object(item, implied));
+            finder.note_list(implied);
         } else if items.offset().is_some() && (kind.is_empty() || kind.ends_with("List")) {
             finder.list(root, implied, !document.source().trim_start().starts_with('{'));
         } else {
@@ -100,8 +101,12 @@ impl Finder<'_> {
         }
         let whole = items.items().count().saturating_sub(usize::from(is_cut));
         items.items().take(whole).for_each(|item| self.object(item, implied));
-        if !implied.1.is_empty() && self.found.problem.is_none() {
-            self.found.lists.push(group_kind(implied.0, implied.1));
+        self.note_list(implied);
+    }
+
+    fn note_list(&mut self, (api_version, kind): (&str, &str)) {
+        if !kind.is_empty() && self.found.problem.is_none() {
+            self.found.lists.push(group_kind(api_version, kind));
         }
     }
 

@@ -1,0 +1,67 @@
+//! A node's sosreport: its journals, its containers' logs and its time zone, out of some 50,000 files.
+
+use super::{Format, Origin, loose, node_logs, source};
+
+/// The folders at the top of a sosreport.
+const FOLDERS: [&str; 15] = [
+    "boot",
+    "dev",
+    "etc",
+    "lib",
+    "opt",
+    "proc",
+    "root",
+    "run",
+    "sys",
+    "usr",
+    "var",
+    "sos_commands",
+    "sos_logs",
+    "sos_reports",
+    "sos_strings",
+];
+
+pub fn classify(parts: &[&str], head: &[u8]) -> Option<Origin> {
+    Some(match *within(parts)? {
+        ref path if is_clock(path) => Origin::new(Format::Other, source::HOST_CLOCK),
+        ref path if is_journal(path) => Origin::new(Format::Journal, source::JOURNAL),
+        _ if loose::is_audit(head) => Origin::new(Format::Audit, source::AUDIT),
+        _ => node_logs::classify(parts, head).unwrap_or_default(),
+    })
+}
+
+/// Whether this is one of the files that say nothing about the cluster.
+pub fn is_unrelated(parts: &[&str]) -> bool {
+    within(parts).is_some_and(|path| {
+        let is_cluster_log = matches!(path, ["var", "log", "pods" | "containers" | "kube-apiserver", ..]);
+        !(is_clock(path) || is_journal(path) || is_cluster_log)
+    })
+}
+
+/// The path from the top of the sosreport.
+fn within<'a>(parts: &'a [&'a str]) -> Option<&'a [&'a str]> {
+    let starts_at = |at: &usize| {
+        let is_in_report = || parts[..*at].last().is_some_and(|parent| parent.starts_with("sosreport-"));
+        FOLDERS.contains(&parts[*at]) && (parts[*at].starts_with("sos_") || is_in_report())
+    };
+    (0..parts.len()).find(starts_at).map(|at| &parts[at..])
+}
+
+fn is_clock(path: &[&str]) -> bool {
+    matches!(path, ["sos_commands", _, "timedatectl" | "date" | "date_--utc"])
+}
+
+/// The whole journal, or that of a unit which rules read. `sos_strings` has the end of one that was too long.
+fn is_journal(path: &[&str]) -> bool {
+    match *path {
+        ["sos_commands" | "sos_strings", _, file] if file.starts_with("journalctl_") => {
+            let is_other_output = ["--disk-usage", "--list-boots", "verbose"].iter().any(|flag| file.contains(flag));
+            let is_wanted_unit = ["kube", "crio", "containerd", "openshift", "origin", "microshift"]
+                .iter()
+                .any(|unit| file.contains(unit));
+            !is_other_output && (is_wanted_unit || !file.contains("--unit"))
+        }
+        ["var", "log", file] => file.starts_with("messages"),
+        _ => false,
+    }
+}
