@@ -4,12 +4,34 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use super::{Report, text};
+use super::model::Timeline;
+use super::{Report, html, markdown, text};
+
+/// Text that is piped or saved is this wide, whatever the terminal.
+const FIXED_WIDTH: usize = 110;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
     Text,
     Json,
+    #[value(alias = "md")]
+    Markdown,
+    Html,
+}
+
+#[derive(Clone, Copy)]
+pub struct Options {
+    pub width: usize,
+    pub has_colour: bool,
+    pub is_brief: bool,
+    /// Tell `info` findings in full, too.
+    pub is_unfolded: bool,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options { width: FIXED_WIDTH, has_colour: false, is_brief: false, is_unfolded: false }
+    }
 }
 
 impl Format {
@@ -17,15 +39,34 @@ impl Format {
         Ok(match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
             "txt" => Format::Text,
             "json" => Format::Json,
+            "md" | "markdown" => Format::Markdown,
+            "html" | "htm" => Format::Html,
             _ => bail!("{}: the extension names no format; use .html, .md, .json or .txt", path.display()),
         })
     }
 
-    /// Text has colour codes, which the writer removes unless it is a terminal.
-    pub fn render(self, report: &Report) -> Result<String> {
+    /// `exhibits` is called only for the page, which shows more of the case than the report holds.
+    pub fn render(
+        self,
+        report: &Report,
+        options: &Options,
+        exhibits: impl FnOnce() -> Result<html::Exhibits>,
+    ) -> Result<String> {
         Ok(match self {
-            Format::Text => text::render(report),
+            Format::Text => text::render(report, options),
             Format::Json => serde_json::to_string_pretty(report)? + "\n",
+            Format::Markdown => markdown::render(report, options),
+            Format::Html => html::render(report, &exhibits()?, options)?,
         })
     }
+}
+
+/// One timeline as a document of its own, with every step.
+pub fn render_timeline(format: Format, title: &str, timeline: &Timeline) -> Result<String> {
+    Ok(match format {
+        Format::Text => text::render_timeline(title, timeline),
+        Format::Json => serde_json::to_string_pretty(timeline)? + "\n",
+        Format::Markdown => markdown::render_timeline(title, timeline),
+        Format::Html => html::render_timeline(title, timeline)?,
+    })
 }

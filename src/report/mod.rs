@@ -1,10 +1,16 @@
 //! The report as data, and a renderer for each format. Renderers never decide severity.
 
+mod brief;
 mod citation;
 mod cluster;
 mod coverage;
 mod format;
+pub mod html;
+pub mod markdown;
 pub mod model;
+mod narrow;
+mod outline;
+mod prose;
 mod text;
 mod verdict;
 
@@ -12,8 +18,9 @@ use rayon::prelude::*;
 
 pub use citation::Citer;
 pub use coverage::damaged;
-pub use format::Format;
+pub use format::{Format, Options, render_timeline};
 pub use model::Report;
+pub use narrow::narrow;
 
 use crate::case::Case;
 use crate::rules::{self, RuleSet, Scope};
@@ -46,6 +53,7 @@ pub fn analyse(case: &Case, rules: &RuleSet, scope: &Scope) -> Report {
         leads,
         clock: model::Clock { inferred: case.clock.inferred.clone() },
         coverage,
+        notes: Vec::new(),
     }
 }
 

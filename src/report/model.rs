@@ -28,6 +28,9 @@ pub struct Report {
     pub leads: Vec<Lead>,
     pub clock: Clock,
     pub coverage: Coverage,
+    /// How the report was narrowed or redacted.
+    #[serde(default)]
+    pub notes: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

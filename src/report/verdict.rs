@@ -7,6 +7,16 @@ use crate::wording::{count, list};
 const MOST_LINES: usize = 5;
 
 pub fn lines(findings: &[Finding], coverage: &Coverage, scope: &Scope) -> Vec<String> {
+    let is_whole = scope.namespace.is_none() && scope.window.is_open();
+    about(findings, coverage, if is_whole { "in what was collected" } else { "in the namespace and time asked for" })
+}
+
+/// For findings that were picked by severity or rule. It must not clear the rest.
+pub fn of_selection(findings: &[Finding], coverage: &Coverage) -> Vec<String> {
+    about(findings, coverage, "among the severities and rules asked for")
+}
+
+fn about(findings: &[Finding], coverage: &Coverage, searched: &str) -> Vec<String> {
     let faults: Vec<_> = trees(findings)
         .into_iter()
         .filter(|tree| tree.iter().any(|finding| finding.severity > Severity::Info))
@@ -16,11 +26,6 @@ pub fn lines(findings: &[Finding], coverage: &Coverage, scope: &Scope) -> Vec<St
     };
     let mut lines = Vec::new();
     if !faults.iter().any(|tree| is_active(tree)) {
-        let searched = if scope.namespace.is_some() || !scope.window.is_open() {
-            "in the namespace and time asked for"
-        } else {
-            "in what was collected"
-        };
         lines.push(format!("No active fault was found {searched}."));
     }
     let caveat = caveat(coverage, faults.is_empty());

@@ -1,0 +1,102 @@
+//! Which findings a format tells in full, which get a line, and how many are only counted.
+
+use super::model::{Finding, Step, Timeline, depths, trees};
+use crate::rules::Severity;
+use crate::wording::count;
+
+/// How much a format has room for.
+#[derive(Clone, Copy)]
+pub struct Room {
+    pub roots_in_full: usize,
+    /// Under one root cause.
+    pub symptoms_in_full: usize,
+    pub symptoms: usize,
+    /// All findings in the faults' part, whether told in full or not.
+    pub findings: usize,
+    pub history: usize,
+}
+
+#[derive(Clone, Copy)]
+pub struct Entry<'a> {
+    pub finding: &'a Finding,
+    /// Its position in the report.
+    pub number: usize,
+    /// How far below its root cause it is.
+    pub depth: usize,
+    pub in_full: bool,
+}
+
+/// A root cause followed by its symptoms.
+pub struct Tree<'a> {
+    pub entries: Vec<Entry<'a>>,
+    pub left_out: usize,
+}
+
+#[derive(Default)]
+pub struct Outline<'a> {
+    pub faults: Vec<Tree<'a>>,
+    pub faults_left_out: usize,
+    /// Trees with nothing above `info`.
+    pub history: Vec<Entry<'a>>,
+    pub history_left_out: usize,
+}
+
+impl<'a> Outline<'a> {
+    /// With `unfolded`, `info` findings are told like any other.
+    pub fn new(findings: &'a [Finding], room: Room, unfolded: bool) -> Outline<'a> {
+        let matters = |finding: &Finding| unfolded || finding.severity > Severity::Info;
+        let mut numbered = depths(findings).into_iter().enumerate();
+        let (mut outline, mut shown) = (Outline::default(), 0);
+        for tree in trees(findings) {
+            let entry = |(finding, (number, depth))| Entry { finding, number, depth, in_full: false };
+            let mut entries: Vec<Entry> = tree.iter().zip(&mut numbered).map(entry).collect();
+            if !tree.iter().any(matters) {
+                outline.history.append(&mut entries);
+            } else if shown >= room.findings {
+                outline.faults_left_out += tree.len();
+            } else {
+                entries.truncate(1 + room.symptoms);
+                if outline.faults.len() < room.roots_in_full {
+                    let telling = entries.iter_mut().filter(|entry| entry.depth == 0 || matters(entry.finding));
+                    telling.take(1 + room.symptoms_in_full).for_each(|entry| entry.in_full = true);
+                }
+                shown += entries.len();
+                outline.faults.push(Tree { left_out: tree.len() - entries.len(), entries });
+            }
+        }
+        outline.history_left_out = outline.history.len().saturating_sub(room.history);
+        outline.history.truncate(room.history);
+        outline
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = &Entry<'a>> {
+        self.faults.iter().flat_map(|tree| &tree.entries).chain(&self.history)
+    }
+}
+
+/// What a format says where it cut a list.
+pub fn left_out(number: usize, noun: &str) -> String {
+    format!("… and {}; -o json has them all", count(number, &format!("more {noun}")))
+}
+
+pub enum Row<'a> {
+    Step(&'a Step),
+    LeftOut(usize),
+}
+
+impl Timeline {
+    /// The first steps, the last ones and T: about `most` in all, with a count for each stretch between them.
+    pub fn rows(&self, most: usize) -> Vec<Row<'_>> {
+        let anchor = self.steps.iter().position(|step| step.offset_seconds == 0.0);
+        let mut rows = Vec::new();
+        for (position, step) in self.steps.iter().enumerate() {
+            let is_kept = position < most.div_ceil(2) || self.steps.len() - position <= most / 2;
+            match rows.last_mut() {
+                _ if is_kept || Some(position) == anchor => rows.push(Row::Step(step)),
+                Some(Row::LeftOut(number)) => *number += 1,
+                _ => rows.push(Row::LeftOut(1)),
+            }
+        }
+        rows
+    }
+}
