@@ -38,6 +38,13 @@ pub fn list<T: AsRef<str>>(names: impl IntoIterator<Item = T>, most: usize) -> S
     }
 }
 
+/// ` (did you mean "x"?)` for the name that is most like a mistyped one, or nothing.
+pub fn nearest<T: AsRef<str>>(typed: &str, names: impl IntoIterator<Item = T>) -> String {
+    let scored = names.into_iter().map(|name| (strsim::jaro_winkler(&typed.to_lowercase(), name.as_ref()), name));
+    let best = scored.filter(|(likeness, _)| *likeness > 0.8).max_by(|a, b| a.0.total_cmp(&b.0));
+    best.map(|(_, name)| format!(" (did you mean \"{}\"?)", name.as_ref())).unwrap_or_default()
+}
+
 /// At most `most` characters of the text, with `…` where it was cut.
 pub fn shorten(text: &str, most: usize) -> Cow<'_, str> {
     match text.char_indices().nth(most) {

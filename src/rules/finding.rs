@@ -1,5 +1,7 @@
 //! What a rule says, and the steps of its story. It cites places; the report looks up their text.
 
+use std::borrow::Cow;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -87,10 +89,10 @@ pub struct Finding {
     pub caused_by: Vec<String>,
 }
 
-/// A finding of one of `rules` that involves `object` at the time `at` would be the cause.
+/// A finding of `rule` that involves `object` at the time `at` would be the cause.
 #[derive(Clone, Debug)]
 pub(super) struct Suspect {
-    pub rules: &'static [&'static str],
+    pub rule: Cow<'static, str>,
     pub object: ObjectRef,
     pub at: Option<Time>,
 }
@@ -148,12 +150,16 @@ impl Finding {
 
     /// Names as its cause any finding of these rules that involves `object` and was under way when this one began.
     pub fn blame(&mut self, rules: &'static [&'static str], object: ObjectRef) {
-        self.suspects.push(Suspect { rules, object, at: None });
+        rules.iter().for_each(|rule| self.suspect((*rule).into(), object.clone(), None));
     }
 
     /// The same, for a cause that has to be under way at another time, such as the gather.
     pub fn blame_at(&mut self, rules: &'static [&'static str], object: ObjectRef, at: Time) {
-        self.suspects.push(Suspect { rules, object, at: Some(at) });
+        rules.iter().for_each(|rule| self.suspect((*rule).into(), object.clone(), Some(at)));
+    }
+
+    pub(super) fn suspect(&mut self, rule: Cow<'static, str>, object: ObjectRef, at: Option<Time>) {
+        self.suspects.push(Suspect { rule, object, at });
     }
 
     /// The subject, culprits, victims and whatever else it touches.

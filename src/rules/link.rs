@@ -67,7 +67,7 @@ fn causes(findings: &[Finding]) -> Vec<Vec<usize>> {
     for (effect, finding) in findings.iter().enumerate() {
         let start = finding.start();
         let candidates = finding.suspects.iter().flat_map(|suspect| {
-            let sharing = suspect.rules.iter().filter_map(|rule| involving.get(&(*rule, &suspect.object))).flatten();
+            let sharing = involving.get(&(&*suspect.rule, &suspect.object)).into_iter().flatten();
             sharing.copied().filter(move |&cause| is_under_way(&findings[cause], suspect.at.or(start)))
         });
         for cause in candidates.unique() {

@@ -7,6 +7,7 @@ mod admission;
 mod common;
 mod control_plane;
 mod controllers;
+mod declared;
 mod finding;
 pub mod leads;
 mod link;
@@ -18,6 +19,7 @@ mod scope;
 mod set;
 mod workload;
 
+pub use declared::read_folder;
 pub use finding::{Confidence, Finding, Severity, Status, Step};
 pub use scope::{Scope, Window};
 pub use set::RuleSet;
@@ -49,7 +51,7 @@ pub enum TestedOn {
 
 struct Family {
     rules: &'static [Rule],
-    /// The text of its TOML files: signatures, and rules that are simple enough to be data.
+    /// The text of its TOML files: the signatures that its rules read.
     toml: &'static [&'static str],
 }
 

@@ -16,8 +16,9 @@ impl Matcher {
         let wordings: Vec<_> = applying
             .flat_map(|(id, signature)| (0..signature.wordings.len()).map(move |wording| (id, wording)))
             .collect();
-        let literals =
-            Literals::new(wordings.iter().map(|&(id, wording)| signatures[id].wordings[wording].literal.as_str()));
+        let literals = Literals::new(
+            wordings.iter().map(|&(id, wording)| signatures[id].wordings[wording].literal.get_ref().as_str()),
+        );
         Matcher { literals, wordings }
     }
 

@@ -11,6 +11,7 @@ use std::sync::OnceLock;
 
 use regex::Regex;
 use serde::Deserialize;
+use toml::Spanned;
 
 pub use fields::{FieldList, Fields};
 pub use matcher::Matcher;
@@ -45,9 +46,9 @@ pub struct Signature {
 #[serde(deny_unknown_fields)]
 pub struct Wording {
     /// Text that the raw line must hold. Quotes may be escaped there, so it should have none.
-    pub literal: String,
+    pub literal: Spanned<String>,
     /// Must match the message. Its named groups become fields.
-    pub regex: Option<String>,
+    pub regex: Option<Spanned<String>>,
     /// Fields from the keys of a structured or JSON line: `field = "key"`. A key that is absent is left out.
     #[serde(default)]
     pub keys: BTreeMap<String, String>,
@@ -78,7 +79,17 @@ impl Signature {
 impl Wording {
     /// Compiled on first use: most runs meet few of the wordings.
     pub fn compiled(&self) -> Option<&Result<Regex, regex::Error>> {
-        self.regex.as_ref().map(|pattern| self.compiled.get_or_init(|| Regex::new(pattern)))
+        self.regex.as_ref().map(|pattern| self.compiled.get_or_init(|| Regex::new(pattern.get_ref())))
+    }
+
+    /// The fields that it can give. A pod's UID may come with its name.
+    pub fn field_names(&self) -> Vec<String> {
+        let captured = self.compiled().into_iter().flatten().flat_map(|regex| regex.capture_names().flatten());
+        captured
+            .chain(self.keys.keys().chain(self.set.keys()).map(String::as_str))
+            .chain(["uid"])
+            .map(str::to_owned)
+            .collect()
     }
 
     /// The fields of a message that holds the literal, if it is in this wording.
@@ -155,7 +166,7 @@ impl Signatures {
     pub fn read(&self, name: &str, text: &str) -> Option<FieldList> {
         debug_assert!(self.named(name).is_some(), "no signature is named {name}");
         let mut wordings = self.named(name)?.wordings.iter();
-        wordings.find_map(|wording| text.contains(&wording.literal).then(|| wording.read(text))?)
+        wordings.find_map(|wording| text.contains(wording.literal.get_ref()).then(|| wording.read(text))?)
     }
 
     /// Changes whenever a scan could find something else.
