@@ -1,1 +1,16 @@
+//! The look-up commands' logic. It parses no arguments, and writes only to the stream that it is given.
+//!
+//! All text from an archive passes through `wording::printable` on its way to anything but JSON.
 
+pub mod files;
+pub mod grep;
+mod lines;
+mod miss;
+pub mod moment;
+mod order;
+mod search;
+mod table;
+mod view;
+
+pub use miss::Miss;
+pub use view::View;

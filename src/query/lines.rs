@@ -1,0 +1,79 @@
+//! Finding lines in a piece of text by searching it whole, and the time of each.
+
+use std::ops::Range;
+
+use memchr::{memchr, memrchr};
+
+use super::search::Part;
+use crate::case::{Case, FileId, Place};
+use crate::layout::Format;
+use crate::parse::stamp::Stamp;
+use crate::parse::{self, audit, colour, record};
+use crate::time::Time;
+
+#[derive(Clone, Copy)]
+pub struct Candidate<'t> {
+    pub place: Place,
+    /// Where it starts in the piece.
+    pub offset: usize,
+    pub text: &'t [u8],
+}
+
+/// The lines that a match touches. `find` gives the first match at or after an offset.
+pub fn candidates<'t>(
+    part: &Part,
+    text: &'t [u8],
+    find: impl Fn(usize) -> Option<Range<usize>>,
+) -> impl Iterator<Item = Candidate<'t>> {
+    let file = part.file;
+    let (mut offset, mut line, mut touched_to) = (0, part.piece.first_line, 0);
+    std::iter::from_fn(move || {
+        if offset >= touched_to && offset < text.len() {
+            let found = find(offset)?;
+            let start = memrchr(b'\n', &text[offset..found.start]).map_or(offset, |newline| offset + newline + 1);
+            line = line.saturating_add(parse::count_newlines(&text[offset..start]));
+            (offset, touched_to) = (start, found.end);
+        }
+        let rest = text.get(offset..).filter(|rest| !rest.is_empty())?;
+        let whole = &rest[..memchr(b'\n', rest).unwrap_or(rest.len())];
+        let place = Place { file, line, column: 0 };
+        let candidate = Candidate { place, offset, text: whole.strip_suffix(b"\r").unwrap_or(whole) };
+        (offset, line) = (offset + whole.len() + 1, line.saturating_add(1));
+        Some(candidate)
+    })
+}
+
+pub fn all<'t>(part: &Part, text: &'t [u8]) -> impl Iterator<Item = Candidate<'t>> {
+    candidates(part, text, |from| Some(from..text.len()))
+}
+
+/// Gives lines their times, when asked in the order of the text. A line without one takes that of a line before it.
+pub struct LineClock<'a> {
+    case: &'a Case,
+    file: FileId,
+    text: &'a [u8],
+    searched_to: usize,
+    latest: Option<Time>,
+}
+
+impl<'a> LineClock<'a> {
+    pub fn new(case: &'a Case, part: &Part, text: &'a [u8]) -> LineClock<'a> {
+        LineClock { case, file: part.file, text, searched_to: 0, latest: part.inherited }
+    }
+
+    pub fn at(&mut self, line: Candidate) -> Option<Time> {
+        let format = Some(self.case.member(self.file).origin.format).filter(|format| format.is_log())?;
+        let stamp_of = |line: &[u8]| -> Stamp {
+            match format {
+                Format::Audit => audit::stamp(line),
+                Format::TestLog => record::peel(&colour::strip_all(line), format).stamp(),
+                _ => record::peel(line, format).stamp(),
+            }
+        };
+        let earlier = self.text[self.searched_to..line.offset].rsplit(|&byte| byte == b'\n');
+        let stamp = std::iter::once(line.text).chain(earlier).map(stamp_of).find(|stamp| stamp.is_some());
+        self.latest = stamp.and_then(|stamp| self.case.clock.resolve(self.file, stamp)).or(self.latest);
+        self.searched_to = line.offset;
+        self.latest
+    }
+}
