@@ -1,10 +1,18 @@
 //! The flags that shape a report, shared by `analyze` and `batch`.
 
+mod map_store;
+
+use std::path::PathBuf;
+
 use anyhow::Result;
 use itertools::Itertools;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
+use self::map_store::MapStore;
 use crate::case::Case;
 use crate::report::html::Exhibits;
+use crate::report::redact::Redaction;
 use crate::report::{self, Format, Options, Report};
 use crate::rules::{Severity, Status};
 
@@ -42,6 +50,15 @@ pub struct ReportArgs {
     /// Cut text and Markdown to about 40 lines, for a case comment
     #[arg(long)]
     brief: bool,
+    /// Replace addresses, host and node names, the cluster's domain and ID, and users with pseudonyms
+    #[arg(long)]
+    redact: bool,
+    /// Also replace this word, wherever it stands. Can be repeated; implies --redact
+    #[arg(long, value_name = "WORD", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    redact_word: Vec<String>,
+    /// Save the pseudonyms here, for your eyes only, and keep those that it has; implies --redact
+    #[arg(long, value_name = "FILE")]
+    pub redact_map: Option<PathBuf>,
 }
 
 /// A report that is narrowed and redacted as the flags ask.
@@ -49,9 +66,21 @@ pub struct Prepared<'a> {
     pub report: Report,
     case: &'a Case,
     options: Options,
+    redacted: Option<Redacted<'a>>,
+}
+
+struct Redacted<'a> {
+    redaction: Redaction<'a>,
+    map: MapStore,
+    /// The page looks up its citations by their real paths.
+    original: Report,
 }
 
 impl ReportArgs {
+    pub fn redacts(&self) -> bool {
+        self.redact || !self.redact_word.is_empty() || self.redact_map.is_some()
+    }
+
     pub fn prepare<'a>(&self, case: &'a Case, mut report: Report) -> Result<Prepared<'a>> {
         let severity = self.min_severity.map(|least| format!("--min-severity {least}"));
         let flags = severity.into_iter().chain(self.rule.iter().map(|rule| format!("--rule {rule}"))).join(" ");
@@ -60,7 +89,17 @@ impl ReportArgs {
                 && (self.rule.is_empty() || self.rule.contains(&finding.rule))
         });
         let options = Options { is_brief: self.brief, is_unfolded: !self.rule.is_empty(), ..Options::default() };
-        Ok(Prepared { report, case, options })
+        if !self.redacts() {
+            return Ok(Prepared { report, case, options, redacted: None });
+        }
+        let (original, map) = (report, MapStore::new(self.redact_map.clone()));
+        let redaction = Redaction::new(case, &original, &self.redact_word);
+        let mut report = map.update(|map| {
+            redaction.learn(map);
+            redaction.apply(map, &original)
+        })?;
+        report.notes.push("Redacted: names and addresses are pseudonyms, in paths and commands too.".to_owned());
+        Ok(Prepared { report, case, options, redacted: Some(Redacted { redaction, map, original }) })
     }
 }
 
@@ -78,6 +117,15 @@ impl Prepared<'_> {
     }
 
     fn render_with(&self, format: Format, options: Options) -> Result<String> {
-        format.render(&self.report, &options, || Ok(Exhibits::gather(self.case, &self.report)))
+        let original = self.redacted.as_ref().map_or(&self.report, |redacted| &redacted.original);
+        format.render(&self.report, &options, || self.redact(Exhibits::gather(self.case, original)))
+    }
+
+    /// Anything else that goes out with the report, such as the case's name, under the same pseudonyms.
+    pub fn redact<T: Serialize + DeserializeOwned>(&self, data: T) -> Result<T> {
+        match &self.redacted {
+            Some(Redacted { redaction, map, .. }) => map.update(|map| redaction.apply(map, &data)),
+            None => Ok(data),
+        }
     }
 }

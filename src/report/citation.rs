@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::model::Evidence;
+use super::secrets::mask_secrets;
 use crate::case::{Case, FileId, Place};
 use crate::layout::{Format, Origin, Run, source};
 
@@ -23,6 +24,13 @@ fn parts_from_end(path: &str) -> impl Iterator<Item = &str> {
     path.rsplit(['/', '!'])
 }
 
+/// A node's name from its role on, such as `master-1`.
+pub fn short_node_name(node: &str) -> Option<&str> {
+    let host = node.split('.').next().filter(|host| !host.is_empty())?;
+    let role = ["master-", "worker-", "control-plane"].iter().find_map(|role| host.rfind(role));
+    Some(&host[role.unwrap_or(0)..])
+}
+
 fn nickname(origin: &Origin) -> Option<String> {
     let log = match origin.source.as_str() {
         source::CONTROLLER_MANAGER => "kcm",
@@ -31,11 +39,7 @@ fn nickname(origin: &Origin) -> Option<String> {
         log @ (source::ETCD | source::KUBELET | source::AUDIT) => log,
         _ => return None,
     };
-    let host = origin.node.split('.').next().filter(|host| !host.is_empty())?;
-    let node = ["master-", "worker-", "control-plane"]
-        .iter()
-        .find_map(|role| host.rfind(role))
-        .map_or(host, |start| &host[start..]);
+    let node = short_node_name(&origin.node)?;
     match origin.run {
         Run::Current => Some(format!("{log}/{node}")),
         Run::Previous if origin.pod.is_empty() => Some(format!("{log}/{node}/termination")),
@@ -60,6 +64,8 @@ impl<'a> Citer<'a> {
 
     pub fn cite(&self, place: Place) -> Evidence {
         let (member, line) = (self.case.member(place.file), self.case.line(place));
+        // Before the cut, which could part a secret from the key that gives it away.
+        let line = mask_secrets(&line);
         let text = if member.origin.format == Format::Audit { audit_excerpt(&line) } else { None };
         Evidence {
             input: self.case.index_of(place.file).input.clone(),

@@ -11,6 +11,9 @@ pub mod model;
 mod narrow;
 mod outline;
 mod prose;
+pub mod redact;
+mod rewrite;
+mod secrets;
 mod text;
 mod verdict;
 
@@ -21,6 +24,7 @@ pub use coverage::damaged;
 pub use format::{Format, Options, render_timeline};
 pub use model::Report;
 pub use narrow::narrow;
+pub use secrets::mask_secrets;
 
 use crate::case::Case;
 use crate::rules::{self, RuleSet, Scope};
@@ -42,8 +46,8 @@ pub fn analyse(case: &Case, rules: &RuleSet, scope: &Scope) -> Report {
         to: dated(case, lead.last),
         evidence: citer.cite(lead.place),
     });
-    let leads = leads.collect();
-    let findings: Vec<_> = findings.into_par_iter().map(|finding| cited(case, &citer, finding)).collect();
+    let leads = leads.map(masked).collect();
+    let findings: Vec<_> = findings.into_par_iter().map(|finding| masked(cited(case, &citer, finding))).collect();
     let coverage = coverage::describe(case);
     Report {
         schema_version: model::SCHEMA_VERSION,
@@ -55,6 +59,10 @@ pub fn analyse(case: &Case, rules: &RuleSet, scope: &Scope) -> Report {
         coverage,
         notes: Vec::new(),
     }
+}
+
+fn masked<T: serde::Serialize + serde::de::DeserializeOwned>(data: T) -> T {
+    rewrite::rewrite(&data, secrets::mask_field)
 }
 
 /// A time for the JSON, which has none where nothing gives a year.
@@ -75,7 +83,7 @@ pub fn timeline(case: &Case, citer: &Citer, anchor: Option<Time>, steps: Vec<rul
         offset_seconds: seconds(step.at, anchor.unwrap_or(step.at)),
         duration_seconds: step.until.map(|until| seconds(until, step.at)),
         time_of_day: step.at.clock(),
-        text: step.text,
+        text: mask_secrets(&step.text).into_owned(),
         evidence: step.evidence.into_iter().map(|place| citer.cite(place)).collect(),
     };
     model::Timeline {

@@ -10,6 +10,7 @@ use super::model::Timeline;
 use super::{Options, Report, text};
 use crate::case::Case;
 
+#[derive(serde::Serialize, serde::Deserialize)]
 pub struct Exhibits;
 
 impl Exhibits {

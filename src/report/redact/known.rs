@@ -1,0 +1,102 @@
+//! The names that a case states about itself: its nodes, its domain, its identity and its users.
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+
+use super::map::{Class, Map};
+use super::shapes::{is_person, is_public};
+use crate::case::{Case, Kind, Object, kind};
+use crate::report::citation::short_node_name;
+use crate::signature;
+
+const CONFIG: &str = "config.openshift.io";
+/// A name this short is more often a word than the cluster.
+const SHORTEST_CLUSTER_NAME: usize = 5;
+
+fn texts<'a>(objects: &[Object<'a>], paths: &[&str]) -> Vec<&'a str> {
+    let values = objects.iter().flat_map(|object| paths.iter().map(|path| object.get(path).str()));
+    values.filter(|text| !text.is_empty()).collect()
+}
+
+pub fn learn(case: &Case, map: &mut Map) {
+    nodes(case, map);
+    cluster(case, map);
+    let users = case.unparsed_objects(Kind::new("user.openshift.io", "User")).into_iter().map(Object::name);
+    let callers = case.signals(signature::AUDIT).into_iter().map(|record| record.get("user"));
+    for user in users.chain(callers).filter(|user| is_person(user)).collect::<BTreeSet<_>>() {
+        map.pseudonym(if user.contains('@') { Class::Email } else { Class::User }, user);
+    }
+}
+
+pub fn add_node(map: &mut Map, role: &str, name: &str, other_names: &[&str]) {
+    if name.is_empty() || name == "localhost" || name.parse::<std::net::IpAddr>().is_ok() {
+        return;
+    }
+    let names = std::iter::once(name).chain(other_names.iter().copied());
+    let forms = names.flat_map(|name| [name, name.split('.').next().unwrap_or(name)]);
+    // As in `kcm/master-1`. A bare role is an ordinary word.
+    let short = short_node_name(name).filter(|short| *short != "control-plane");
+    map.add(Class::Node, role, &forms.chain(short).filter(|form| *form != "localhost").collect_vec());
+}
+
+fn nodes(case: &Case, map: &mut Map) {
+    for node in case.unparsed_objects(kind::NODE) {
+        let has_role = |role: &str| node.label(&format!("node-role.kubernetes.io/{role}")).offset().is_some();
+        let role = match ["master", "control-plane", "infra", "worker"].into_iter().find(|role| has_role(role)) {
+            Some("control-plane") => "master",
+            role => role.unwrap_or("node"),
+        };
+        let addresses =
+            node.get("status.addresses").items().filter(|address| !address.key("type").str().ends_with("IP"));
+        let machine = node.annotation("machine.openshift.io/machine").str().rsplit('/').next();
+        let names = addresses.map(|address| address.key("address").str()).chain(machine);
+        add_node(map, role, node.name(), &names.chain([node.label("kubernetes.io/hostname").str()]).collect_vec());
+    }
+    // Nodes that are gone, or whose objects were not gathered.
+    let logs =
+        case.files().flat_map(|(_, member)| member.spans.iter().map(|span| &*span.host).chain([&*member.origin.node]));
+    let events = case.events().map(|event| event.fields());
+    let events =
+        events.flat_map(|event| [&*event.host, if &*event.object_kind == "Node" { &event.object_name } else { "" }]);
+    let pods = texts(&case.unparsed_objects(kind::POD), &["spec.nodeName"]);
+    // Longest first, so that a short host name joins its full one.
+    for name in logs.chain(events).chain(pods).unique().sorted_by_key(|name| (std::cmp::Reverse(name.len()), *name)) {
+        // Controllers give their lease identity, `host_uuid`, as an Event's host.
+        add_node(map, "node", name.split('_').next().unwrap_or(name), &[]);
+    }
+}
+
+fn cluster(case: &Case, map: &mut Map) {
+    let infrastructure = case.unparsed_objects(kind::INFRASTRUCTURE);
+    for id in texts(&case.unparsed_objects(kind::CLUSTER_VERSION), &["spec.clusterID"]) {
+        map.pseudonym(Class::ClusterId, id);
+    }
+    let urls = texts(&infrastructure, &["status.apiServerURL", "status.apiServerInternalURI"]);
+    let of_urls =
+        urls.into_iter().filter_map(|url| url.split_once("://api")?.1.split_once('.')?.1.split([':', '/']).next());
+    let of_routes = texts(&case.unparsed_objects(Kind::new(CONFIG, "Ingress")), &["spec.domain", "spec.appsDomain"]);
+    let domains =
+        texts(&case.unparsed_objects(Kind::new(CONFIG, "DNS")), &["spec.baseDomain"]).into_iter().chain(of_urls);
+    let domains = domains.chain(of_routes.into_iter().map(|domain| domain.trim_start_matches("apps."))).collect_vec();
+    let names = texts(&infrastructure, &["status.infrastructureName"]);
+    let first_labels = domains.iter().filter_map(|domain| domain.split('.').next());
+    let first_labels = first_labels.filter(|label| label.len() >= SHORTEST_CLUSTER_NAME);
+    if let Some(name) = names.first() {
+        map.add(Class::Cluster, "", &std::iter::once(*name).chain(first_labels).collect_vec());
+    }
+    for account in texts(
+        &infrastructure,
+        &["status.platformStatus.gcp.projectID", "status.platformStatus.azure.resourceGroupName"],
+    ) {
+        map.pseudonym(Class::Cluster, account);
+    }
+    for domain in domains.into_iter().filter(|domain| !domain.is_empty()) {
+        map.pseudonym(Class::Domain, domain);
+        // The company's own domain is the cluster's less its first label.
+        let parent = domain.split_once('.').map(|(_, parent)| parent);
+        parent
+            .filter(|parent| parent.contains('.') && !is_public(parent))
+            .map(|parent| map.pseudonym(Class::Domain, parent));
+    }
+}

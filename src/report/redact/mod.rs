@@ -1,0 +1,137 @@
+//! Replaces what identifies a customer with consistent pseudonyms, so that the story still reads.
+//!
+//! Nothing here uses rayon: callers hold a lock on the map, and a thread that waits for work could ask for it again.
+
+mod known;
+mod map;
+mod shapes;
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+use anyhow::Result;
+use regex::Regex;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use self::map::Class;
+pub use self::map::Map;
+use self::shapes::Found;
+use super::Report;
+use super::rewrite::rewrite;
+use crate::case::{Case, kind};
+
+/// A shorter name is replaced only as a whole word. A longer one is also found after an escape such as `\n` or `%2F`.
+const SHORTEST_DISTINCT_NAME: usize = 8;
+
+pub struct Redaction<'a> {
+    case: &'a Case,
+    words: Vec<String>,
+    /// API groups, finalizers and the like. They look like hosts, and the story needs them.
+    api_names: BTreeSet<String>,
+}
+
+impl<'a> Redaction<'a> {
+    pub fn new(case: &'a Case, report: &Report, words: &[String]) -> Redaction<'a> {
+        let is_api_name =
+            |kind: &str| ["CustomResourceDefinition", "APIService", "Finalizer", "Taint", "Webhook"].contains(&kind);
+        let parties = report.findings.iter().flat_map(|finding| finding.culprits.iter().chain([&finding.subject]));
+        let parties =
+            parties.filter(|object| is_api_name(&object.kind)).filter_map(|object| object.name.split('/').next());
+        let crds = case.unparsed_objects(kind::CRD).into_iter().map(|crd| crd.name());
+        let names = parties.chain(crds).flat_map(|name| {
+            [name, name.split_once('.').map(|(_, group)| group).filter(|group| group.contains('.')).unwrap_or(name)]
+        });
+        let api_names = names.chain(case.kinds().map(|kind| kind.group)).map(str::to_owned).collect();
+        Redaction { case, words: words.to_vec(), api_names }
+    }
+
+    /// Adds the case's own names to the map. It comes first, so that their numbers do not depend on the findings.
+    pub fn learn(&self, map: &mut Map) {
+        known::learn(self.case, map);
+        for word in &self.words {
+            // Matching ignores the case of ASCII letters only.
+            let mut capitalised = word.to_lowercase();
+            let initial = capitalised.ceil_char_boundary(1);
+            capitalised.replace_range(..initial, &capitalised[..initial].to_uppercase());
+            map.add(Class::Word, "", &[word, &word.to_lowercase(), &word.to_uppercase(), &capitalised]);
+        }
+    }
+
+    /// A copy of `data` with every string redacted. New pseudonyms join the map.
+    pub fn apply<T: Serialize + DeserializeOwned>(&self, map: &mut Map, data: &T) -> Result<T> {
+        let data = rewrite(data, |_, text| {
+            drop_cut_names(text);
+            shapes::cloud_nodes(text).for_each(|node| known::add_node(map, "node", node, &[]));
+            shapes::users(text).for_each(|user| _ = map.pseudonym(Class::User, user));
+        });
+        let is_name = |class| !matches!(class, Class::Ipv4 | Class::Ipv6 | Class::Mac | Class::Host);
+        let (classes, names): (Vec<Class>, Vec<&str>) =
+            map.entries().filter(|(class, ..)| is_name(*class)).map(|(class, name, _)| (class, name)).unzip();
+        let names = AhoCorasick::builder().ascii_case_insensitive(true).build(names)?;
+        Ok(rewrite(&data, |_, text| {
+            let found = names.find_overlapping_iter(&**text);
+            let found = found.map(|name| Found { range: name.range(), class: classes[name.pattern()] });
+            let mut found: Vec<Found> = found.filter(|name| stands_alone(text, name)).collect();
+            let shaped = shapes::find(text).into_iter().filter(|shape| !self.is_spared(text, shape, &found));
+            let mut shaped = shaped.collect();
+            found.append(&mut shaped);
+            if !found.is_empty() {
+                *text = replace(text, found, map);
+            }
+        }))
+    }
+
+    /// Whether a host is better told by its parts, as `etcd-<node>` and `api.<domain>` are, or is no host at all.
+    fn is_spared(&self, text: &str, shape: &Found, names: &[Found]) -> bool {
+        let ends_it = |name: &Found| {
+            let labels = text.get(shape.range.start..name.range.start).unwrap_or_default();
+            let is_standard = ["api.", "api-int.", "apps."].contains(&labels) || labels.ends_with(".apps.");
+            (name.range.start..name.range.end).contains(&(shape.range.end - 1))
+                && (name.class == Class::Node || (name.class == Class::Domain && is_standard))
+        };
+        let is_api_name =
+            self.api_names.contains(&text[shape.range.clone()]) && !text[..shape.range.start].ends_with("://");
+        shape.class == Class::Host && (is_api_name || names.iter().any(ends_it))
+    }
+}
+
+/// Half a name or address, where a long text was cut, would match nothing and so give itself away.
+fn drop_cut_names(text: &mut String) {
+    static CUT: LazyLock<Regex> = LazyLock::new(|| {
+        let part = "[0-9A-Za-z]*[.@-][0-9A-Za-z.@-]*|[0-9a-f]+(?::[0-9a-f]*){2,}";
+        Regex::new(&format!("(?:{part})…(?:{part})?|…(?:{part})")).expect("a valid pattern")
+    });
+    if text.contains('…') {
+        *text = CUT.replace_all(text, "…").into_owned();
+    }
+}
+
+fn stands_alone(text: &str, name: &Found) -> bool {
+    let (before, word, after) = (&text[..name.range.start], &text[name.range.clone()], &text[name.range.end..]);
+    let is_digit = |c: char| c.is_ascii_digit();
+    match name.class {
+        Class::Word => true,
+        // `worker-1` is not in `worker-12`.
+        _ if word.len() >= SHORTEST_DISTINCT_NAME => !(word.ends_with(is_digit) && after.starts_with(is_digit)),
+        _ => {
+            let follows_escape = ["\\n", "\\t", "%2F", "%3D"].iter().any(|escape| before.ends_with(escape));
+            (follows_escape || !before.ends_with(char::is_alphanumeric)) && !after.starts_with(char::is_alphanumeric)
+        }
+    }
+}
+
+/// Of matches that overlap, the first and then the longest is replaced, and the rest of the others is dropped.
+fn replace(text: &str, mut found: Vec<Found>, map: &mut Map) -> String {
+    found.sort_by_key(|found| (found.range.start, std::cmp::Reverse(found.range.end), found.class));
+    let (mut redacted, mut done) = (String::new(), 0);
+    for Found { range, class } in found {
+        if range.start >= done {
+            redacted.push_str(&text[done..range.start]);
+            redacted.push_str(&map.pseudonym(class, &text[range.clone()]));
+        }
+        done = done.max(range.end);
+    }
+    redacted + &text[done..]
+}

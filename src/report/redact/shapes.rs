@@ -1,0 +1,107 @@
+//! What can be told from its form or its surroundings: addresses, host names and user names.
+
+use std::net::{Ipv4Addr, Ipv6Addr};
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::map::Class;
+
+/// The platform's and its vendors' names, which are the same in every cluster.
+const PUBLIC: &str = "k8s.io x-k8s.io kubernetes.io openshift.io openshift.com openshift.org coreos.com redhat.com redhat.io \
+    quay.io docker.io ghcr.io gcr.io github.com golang.org gopkg.in uber.org etcd.io opentelemetry.io prometheus.io cncf.io \
+    ovn.org metal3.io operatorframework.io w3.org svc cluster.local localhost kubernetes.default";
+/// Outside a URL, only these endings tell a host from a file's or a field's name.
+const ENDINGS: &str = "com net org io edu gov mil int biz cloud dev local internal lan corp intra intranet home localdomain \
+    example eu us uk de fr nl be ch at it es se no dk fi cz ca au nz jp cn kr br mx in sg za ru";
+
+pub struct Found {
+    pub range: Range<usize>,
+    pub class: Class,
+}
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("a valid pattern")
+}
+
+pub fn is_public(host: &str) -> bool {
+    let is_under = |domain| host.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
+    PUBLIC.split(' ').any(is_under)
+}
+
+/// Not one of the platform's own accounts.
+pub fn is_person(user: &str) -> bool {
+    user.len() > 1 && !user.starts_with("system:") && !["kube:admin", "kubeadmin", "root"].contains(&user)
+}
+
+/// Users that a text names as such. Once known, they are replaced wherever they stand.
+pub fn users(text: &str) -> impl Iterator<Item = &str> {
+    static USER: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r#"(?:\b[Uu]ser(?:[Nn]ame)?|requester)(?:\\*"?[ :=] ?\\*"([^"\\\n]{2,100})\\*"|=([A-Za-z][0-9A-Za-z_.:@-]+))|(?:^|\s)(?:username|openshift.io/requester): ([0-9A-Za-z_.:@-]+)$"#,
+        )
+    });
+    let names = USER.captures_iter(text).filter_map(|found| found.iter().flatten().last());
+    names.map(|name| name.as_str()).filter(|name| is_person(name) && !name.contains(['@', '…']))
+}
+
+/// Nodes that AWS names after their address.
+pub fn cloud_nodes(text: &str) -> impl Iterator<Item = &str> {
+    static NODE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"ip(?:-[0-9]{1,3}){4}(?:\.ec2\.internal|\.[a-z0-9-]+\.compute\.internal)?"));
+    NODE.find_iter(text).map(|found| found.as_str())
+}
+
+pub fn find(text: &str) -> Vec<Found> {
+    static SHAPES: LazyLock<[(Class, Regex); 5]> = LazyLock::new(|| {
+        [
+            (Class::Email, r"[A-Za-z0-9][A-Za-z0-9._+-]*(?:@|%40)(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}"),
+            (Class::Mac, r"[0-9A-Fa-f]{2}(?::[0-9A-Fa-f]{2}){5,}|[0-9A-Fa-f]{2}(?:-[0-9A-Fa-f]{2}){5,}"),
+            (Class::Ipv4, r"[0-9]+(?:\.[0-9]+){3,}"),
+            (Class::Ipv6, r"[0-9A-Za-z]*(?::[0-9A-Fa-f]*){2,}(?:\.[0-9]+){0,3}"),
+            (Class::Host, r"(?:[A-Za-z0-9][A-Za-z0-9-]*\.)+[A-Za-z][A-Za-z0-9]*"),
+        ]
+        .map(|(class, text)| (class, pattern(text)))
+    });
+    let candidates = SHAPES.iter().flat_map(|(class, shape)| shape.find_iter(text).map(move |found| (*class, found)));
+    let confirmed = candidates.filter_map(|(class, found)| {
+        let (before, word, after) = (&text[..found.start()], found.as_str(), &text[found.end()..]);
+        let part = match class {
+            Class::Ipv4 => ipv4(word).filter(|_| !before.ends_with('v'))?,
+            Class::Ipv6 => ipv6(word).filter(|_| !after.starts_with(|c: char| c.is_ascii_alphanumeric()))?,
+            Class::Mac => (word.len() == 17).then_some(0..17)?,
+            Class::Host => is_host(before, word, after).then_some(0..word.len())?,
+            // A templated systemd unit is no address.
+            _ => (!word.ends_with(".service")).then_some(0..word.len())?,
+        };
+        Some(Found { range: found.start() + part.start..found.start() + part.end, class })
+    });
+    confirmed.collect()
+}
+
+/// The address at the start of dotted numbers. tcpdump and Events' names add a fifth.
+fn ipv4(word: &str) -> Option<Range<usize>> {
+    let end = word.match_indices('.').nth(3).map_or(word.len(), |(dot, _)| dot);
+    let address: Ipv4Addr = word[..end].parse().ok()?;
+    (!address.is_loopback() && !address.is_unspecified() && address.octets()[0] != 255).then_some(0..end)
+}
+
+/// The address within a run of colons and digits, which may take in a label before it and a port after it.
+fn ipv6(word: &str) -> Option<Range<usize>> {
+    let starts = [Some(0), word.find(':').map(|colon| colon + 1)];
+    let ends = [Some(word.len()), word.rfind('.'), word.rfind(':')];
+    let ranges =
+        itertools::iproduct!(starts.into_iter().flatten(), ends.into_iter().flatten()).map(|(start, end)| start..end);
+    let (range, address) =
+        ranges.filter_map(|range| Some((range.clone(), word.get(range)?.parse::<Ipv6Addr>().ok()?))).next()?;
+    (!address.is_loopback() && !address.is_unspecified()).then_some(range)
+}
+
+fn is_host(before: &str, word: &str, after: &str) -> bool {
+    let word = word.to_ascii_lowercase();
+    let ending = word.rsplit('.').next().unwrap_or_default();
+    let is_addressed = before.ends_with("://") || before.ends_with("lookup ");
+    let has_host_ending = ENDINGS.split(' ').any(|known| known == ending) && !after.starts_with('(');
+    (is_addressed || has_host_ending) && !is_public(&word)
+}
