@@ -81,7 +81,7 @@ def inner(args: argparse.Namespace) -> int:
     try:
         record(args, cluster)
         return 0
-    except Exception:
+    except Exception:  # noqa: BLE001 - whatever went wrong, the daemons' logs are saved
         traceback.print_exc()
         (args.out / "failed").mkdir()
         for process in cluster.processes():
