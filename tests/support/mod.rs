@@ -131,7 +131,10 @@ impl Gather {
     }
 
     pub fn audit_log(self, records: impl IntoIterator<Item = Value>) -> Gather {
-        self.file("audit_logs/kube-apiserver/master-0-audit.log", records.into_iter().map(|record| format!("{record}\n")).collect::<String>())
+        self.file(
+            "audit_logs/kube-apiserver/master-0-audit.log",
+            records.into_iter().map(|record| format!("{record}\n")).collect::<String>(),
+        )
     }
 
     pub fn test_log(self, lines: &str) -> Gather {
@@ -156,7 +159,8 @@ impl Gather {
 
     fn check_citation(&self, cited: &Value) {
         // A compressed or coloured file cannot be compared as it is.
-        let content = fs::read_to_string(self.path().join(text(&cited["path"]))).ok().filter(|content| !content.contains("[0m"));
+        let content =
+            fs::read_to_string(self.path().join(text(&cited["path"]))).ok().filter(|content| !content.contains("[0m"));
         let Some(content) = content else { return };
         let line = content.lines().nth(cited["line"].as_u64().unwrap() as usize - 1).unwrap();
         assert!(text(&cited["text"]).split('…').all(|part| line.contains(part)), "{cited} is not in {line}");
@@ -204,7 +208,10 @@ impl Report {
     }
 
     fn titles(&self) -> Vec<String> {
-        self.findings().iter().map(|finding| format!("{} {}: {}", finding["severity"], finding["rule"], finding["title"])).collect()
+        self.findings()
+            .iter()
+            .map(|finding| format!("{} {}: {}", finding["severity"], finding["rule"], finding["title"]))
+            .collect()
     }
 
     /// The one finding of a rule.
@@ -223,7 +230,9 @@ impl Report {
     /// Nothing critical, and no warning that is not resolved.
     #[track_caller]
     pub fn assert_no_alarm(&self) {
-        let is_alarm = |finding: &Value| finding["severity"] == "critical" || (finding["severity"] == "warning" && finding["status"] != "resolved");
+        let is_alarm = |finding: &Value| {
+            finding["severity"] == "critical" || (finding["severity"] == "warning" && finding["status"] != "resolved")
+        };
         assert!(!self.findings().iter().any(is_alarm), "{:#?}", self.titles());
     }
 }
