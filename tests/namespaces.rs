@@ -61,7 +61,7 @@ fn the_sample_case_is_removed_17_seconds_after_the_test_gave_up() {
     assert_eq!(names(&finding["culprits"]), ["pushbuild-1-build", "pushbuild-2-build"]);
     assert_eq!(step(finding, "delete-requested")["at"], "2019-08-06T01:29:09.065Z");
     assert_eq!(step(finding, "controller-blocked")["count"], 16);
-    assert!(text(&step(finding, "controller-backoff")["text"]).contains("5m03s"));
+    assert_eq!(step(finding, "controller-backoff")["duration_seconds"], 303.335);
 }
 
 #[test]

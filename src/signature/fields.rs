@@ -16,7 +16,15 @@ pub struct Fields<'a>(pub &'a str);
 
 impl<'a> Fields<'a> {
     pub fn iter(self) -> impl Iterator<Item = (&'a str, &'a str)> {
-        self.0.split_terminator(AFTER_VALUE).filter_map(|field| field.split_once(AFTER_NAME))
+        let mut rest = self.0;
+        std::iter::from_fn(move || {
+            // Names are a few bytes long, so a plain loop beats setting up a search.
+            let name_end = rest.bytes().position(|byte| byte == AFTER_NAME as u8)?;
+            let value_end = memchr::memchr(AFTER_VALUE as u8, rest.as_bytes())?;
+            let field = (&rest[..name_end], rest.get(name_end + 1..value_end)?);
+            rest = &rest[value_end + 1..];
+            Some(field)
+        })
     }
 
     /// Empty if there is no such field.

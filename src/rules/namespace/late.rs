@@ -159,11 +159,11 @@ impl<'a> Story<'a> {
     fn steps(&self) -> Vec<Step> {
         let deletion = self.deletion;
         let backoff =
-            self.backoff().zip(deletion.failed_passes.last()).zip(self.removed).map(|((gap, last), removed)| {
+            self.backoff().zip(deletion.failed_passes.last()).zip(self.removed).map(|((_, last), removed)| {
                 Step::of_signal(
                     "controller-backoff",
                     *last,
-                    format!("Last failed pass; the controller backed off for {gap}"),
+                    "Controller backed off after its last failed pass",
                 )
                 .until(removed)
             });
