@@ -1,0 +1,55 @@
+//! `summary.md`, for a ticket or a CI job's page.
+
+use std::io::Write;
+
+use anyhow::Result;
+
+use super::{Row, Signature, Summary};
+use crate::report::markdown::escape;
+use crate::rules::Severity;
+
+const EXAMPLES: usize = 3;
+
+pub fn write(summary: &Summary, out: &mut dyn Write) -> Result<()> {
+    writeln!(out, "# Batch summary\n\n{}", summary.totals())?;
+    let (faults, history): (Vec<_>, Vec<_>) =
+        summary.signatures.iter().partition(|signature| signature.severity > Severity::Info);
+    for (heading, signatures) in [("Faults by signature", faults), ("History by signature", history)] {
+        if !signatures.is_empty() {
+            writeln!(out, "\n## {heading}\n")?;
+        }
+        signatures.into_iter().try_for_each(|signature| write_signature(signature, summary, out))?;
+    }
+    if summary.failed().next().is_some() {
+        writeln!(out, "\n## Cases that failed\n\n| Case | Cause |\n|---|---|")?;
+    }
+    for case in summary.failed() {
+        writeln!(out, "| {} | {} |", escape(&case.name), escape(case.error.as_deref().unwrap_or_default()))?;
+    }
+    let mut analysed = summary.cases.iter().filter(|case| case.error.is_none()).peekable();
+    if analysed.peek().is_some() {
+        writeln!(out, "\n## Cases\n\n| Case | Gathered (UTC) | Version | Critical | Warning | First finding |")?;
+        writeln!(out, "|---|---|---|--:|--:|---|")?;
+    }
+    for case in analysed {
+        let gathered = case.gathered_at.map(|time| time.format("%F %H:%M")).unwrap_or_default();
+        let (version, gist) = (escape(&case.version), case.gist());
+        let Row { critical, warning, .. } = case;
+        writeln!(out, "| {} | {gathered} | {version} | {critical} | {warning} | {} |", link(case), escape(&gist))?;
+    }
+    Ok(())
+}
+
+fn write_signature(signature: &Signature, summary: &Summary, out: &mut dyn Write) -> Result<()> {
+    writeln!(out, "- **{}**: {}.", escape(&signature.name), escape(&signature.sentence()))?;
+    writeln!(out, "  - At worst {}; unresolved in {}", signature.severity, signature.unresolved_cases)?;
+    for (label, text) in signature.details() {
+        writeln!(out, "  - {label}: {}", escape(&text))?;
+    }
+    let examples: Vec<_> = signature.cases.iter().take(EXAMPLES).map(|case| link(&summary.cases[*case])).collect();
+    Ok(writeln!(out, "  - For example: {}", examples.join(", "))?)
+}
+
+fn link(case: &Row) -> String {
+    format!("[{}]({}/report.md)", escape(&case.name), case.folder)
+}

@@ -1,0 +1,189 @@
+//! What a batch's cases have in common. Reports are read one at a time, and only a row is kept of each.
+
+mod markdown;
+mod signature;
+mod spreadsheet;
+
+use std::collections::BTreeSet;
+use std::io::Write;
+
+use anyhow::Result;
+use serde::Serialize;
+
+pub use signature::Signature;
+
+use super::folder::{Folder, RECORD, REPORT};
+use super::page;
+use super::plan::Shard;
+use super::stored::{self, Record};
+use crate::report::Report;
+use crate::report::model::Finding;
+use crate::rules::{Severity, Status};
+use crate::time::Time;
+use crate::wording::{count, list};
+
+pub const INDEX: &str = "index.html";
+const MARKDOWN: &str = "summary.md";
+const CASES_CSV: &str = "summary.csv";
+const SIGNATURES_CSV: &str = "signatures.csv";
+const FINDINGS: &str = "findings.ndjson";
+pub const FILES: [&str; 5] = [INDEX, MARKDOWN, CASES_CSV, SIGNATURES_CSV, FINDINGS];
+
+pub struct Summary {
+    /// By folder.
+    pub cases: Vec<Row>,
+    /// Faults before history, and the most frequent first.
+    pub signatures: Vec<Signature>,
+    /// What `--fail-on` is tested against.
+    pub seen: BTreeSet<(Severity, Status)>,
+    pub shard: Option<Shard>,
+}
+
+#[derive(Default)]
+pub struct Row {
+    pub name: String,
+    pub folder: String,
+    pub error: Option<String>,
+    pub damaged_files: usize,
+    pub cluster: String,
+    /// OpenShift's, or else Kubernetes'. Empty if unknown.
+    pub version: String,
+    pub platform: String,
+    pub gathered_at: Option<Time>,
+    pub critical: usize,
+    pub warning: usize,
+    pub info: usize,
+    /// Critical and warning findings that are not resolved.
+    pub unresolved: usize,
+    /// The title of the first finding that is more than history.
+    pub headline: String,
+    /// Positions in [`Summary::signatures`].
+    pub signatures: Vec<usize>,
+}
+
+#[derive(Serialize)]
+struct FindingLine<'a> {
+    case: &'a str,
+    case_folder: &'a str,
+    signature: String,
+    cluster_version: &'a Option<String>,
+    kubernetes_version: &'a Option<String>,
+    platform: &'a Option<String>,
+    gathered_at: Option<Time>,
+    #[serde(flatten)]
+    finding: &'a Finding,
+}
+
+pub fn write(folder: &Folder, shard: Option<Shard>) -> Result<Summary> {
+    let (mut cases, mut tallies, mut seen) = (Vec::new(), signature::Tallies::default(), BTreeSet::new());
+    folder.write(FINDINGS, |out| {
+        for name in folder.cases() {
+            let record: Record = stored::load(&folder.root().join(name).join(RECORD))?;
+            let mut row = Row { name: record.name, folder: name.clone(), error: record.error, ..Row::default() };
+            if row.error.is_none() {
+                let report = stored::load_report(&folder.root().join(name).join(REPORT))?;
+                write_findings(&row, &report, out)?;
+                tallies.add(cases.len(), &report.findings);
+                seen.extend(report.findings.iter().map(|finding| (finding.severity, finding.status)));
+                row.describe(report);
+            }
+            cases.push(row);
+        }
+        Ok(())
+    })?;
+    let signatures = tallies.into_signatures(&cases);
+    for (position, signature) in signatures.iter().enumerate() {
+        signature.cases.iter().for_each(|case| cases[*case].signatures.push(position));
+    }
+    let summary = Summary { cases, signatures, seen, shard };
+    folder.write(MARKDOWN, |out| markdown::write(&summary, out))?;
+    folder.write(CASES_CSV, |out| spreadsheet::cases(&summary, out))?;
+    folder.write(SIGNATURES_CSV, |out| spreadsheet::signatures(&summary, out))?;
+    folder.write(INDEX, |out| page::write(&summary, out))?;
+    Ok(summary)
+}
+
+fn write_findings(row: &Row, report: &Report, out: &mut dyn Write) -> Result<()> {
+    for finding in &report.findings {
+        let line = FindingLine {
+            case: &row.name,
+            case_folder: &row.folder,
+            signature: signature::name_of(finding),
+            cluster_version: &report.cluster.version,
+            kubernetes_version: &report.cluster.kubernetes_version,
+            platform: &report.cluster.platform,
+            gathered_at: report.cluster.gathered_at,
+            finding,
+        };
+        serde_json::to_writer(&mut *out, &line)?;
+        writeln!(out)?;
+    }
+    Ok(())
+}
+
+impl Row {
+    fn describe(&mut self, Report { cluster, findings, coverage, .. }: Report) {
+        let of = |severity| findings.iter().filter(|finding| finding.severity == severity).count();
+        let faults = || findings.iter().filter(|finding| finding.severity > Severity::Info);
+        let kubernetes =
+            cluster.kubernetes_version.map(|version| format!("Kubernetes {}", version.trim_start_matches('v')));
+        self.damaged_files = coverage.damaged.len();
+        self.cluster = cluster.name.unwrap_or_default();
+        self.version = cluster.version.or(kubernetes).unwrap_or_default();
+        self.platform = cluster.platform.unwrap_or_default();
+        self.gathered_at = cluster.gathered_at;
+        (self.critical, self.warning, self.info) = (of(Severity::Critical), of(Severity::Warning), of(Severity::Info));
+        self.unresolved = faults().filter(|finding| finding.status != Status::Resolved).count();
+        self.headline = faults().next().map(|finding| finding.title.clone()).unwrap_or_default();
+    }
+
+    /// `4.2` for `4.2.0-0.ci-2019-08-06`.
+    pub fn minor_version(&self) -> &str {
+        self.version.match_indices('.').nth(1).map_or(&self.version, |(end, _)| &self.version[..end])
+    }
+
+    /// `analysed`, `damaged` or `failed`.
+    pub fn result(&self) -> &'static str {
+        match (&self.error, self.damaged_files) {
+            (Some(_), _) => "failed",
+            (None, 0) => "analysed",
+            (None, _) => "damaged",
+        }
+    }
+
+    /// The one line that stands for the case.
+    pub fn gist(&self) -> String {
+        let found = if self.headline.is_empty() { "No fault found in what was collected" } else { &self.headline };
+        match (&self.error, self.damaged_files) {
+            (Some(error), _) => format!("Failed: {error}"),
+            (None, 0) => found.to_owned(),
+            (None, files) => format!("{found} ({} damaged)", count(files, "file")),
+        }
+    }
+}
+
+impl Summary {
+    pub fn failed(&self) -> impl Iterator<Item = &Row> {
+        self.cases.iter().filter(|case| case.error.is_some())
+    }
+
+    /// `200 cases: 197 analysed and 3 failed. Faults were found in 31, and are unresolved in 12.`
+    pub fn totals(&self) -> String {
+        let number = |test: &dyn Fn(&Row) -> bool| self.cases.iter().filter(|case| test(case)).count();
+        let results = [("analysed", "analysed"), ("damaged", "damaged and analysed in part"), ("failed", "failed")]
+            .map(|(result, words)| (number(&|case| case.result() == result), words));
+        let results =
+            results.iter().filter(|(number, _)| *number > 0).map(|(number, words)| format!("{number} {words}"));
+        let shard = self.shard.map(|shard| format!(" in shard {shard}")).unwrap_or_default();
+        if self.cases.is_empty() {
+            return format!("No cases{shard}.");
+        }
+        format!(
+            "{}{shard}: {}. Faults were found in {}, and are unresolved in {}.",
+            count(self.cases.len(), "case"),
+            list(results, 3),
+            number(&|case| case.critical + case.warning > 0),
+            number(&|case| case.unresolved > 0),
+        )
+    }
+}
