@@ -1,13 +1,15 @@
 //! What the user named on the command line: a file, a directory or standard input.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
 use walkdir::WalkDir;
 
 use super::meter::Watched;
+use super::packaging::Packaging;
+use super::split::{self, Joined};
 use super::{Entry, Sink, Walker};
 
 #[derive(Clone, Debug)]
@@ -18,11 +20,12 @@ pub enum Input {
 }
 
 impl Input {
-    /// The inputs of one case, each once.
+    /// The inputs of one case, each once. The parts of a split archive are one input, named after the first.
     pub fn all(paths: &[PathBuf]) -> Result<Vec<Input>> {
         let mut seen = std::collections::HashSet::new();
-        let unseen = |path: &&PathBuf| seen.insert(fs::canonicalize(path).unwrap_or_else(|_| path.to_path_buf()));
-        paths.iter().filter(unseen).map(|path| Input::new(path)).collect()
+        let unseen = |path: &PathBuf| seen.insert(fs::canonicalize(path).unwrap_or_else(|_| path.clone()));
+        let whole = paths.iter().map(|path| split::first_part(path).unwrap_or_else(|| path.clone()));
+        whole.filter(unseen).map(|path| Input::new(&path)).collect()
     }
 
     fn new(path: &Path) -> Result<Input> {
@@ -52,67 +55,56 @@ impl Input {
         self.path().file_name().or(resolved.file_name()).map_or("-".into(), |name| name.to_string_lossy().into_owned())
     }
 
-    /// The regular files that hold this input, in a fixed order. A pipe has none.
+    /// The regular files and links that hold this input, in a fixed order. A pipe has none.
     pub fn files(&self) -> Vec<(PathBuf, fs::Metadata)> {
-        let paths = match self {
-            Input::File(path) => vec![path.clone()],
+        match self {
+            Input::File(path) => {
+                let parts = split::parts(path).into_iter();
+                parts
+                    .filter_map(|part| fs::metadata(&part).ok().filter(fs::Metadata::is_file).map(|file| (part, file)))
+                    .collect()
+            }
             Input::Directory(root) => {
                 let entries = WalkDir::new(root).sort_by_file_name().into_iter().flatten();
-                entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path).collect()
+                let files = entries.filter(|entry| entry.file_type().is_file() || entry.file_type().is_symlink());
+                files.filter_map(|entry| entry.metadata().ok().map(|file| (entry.into_path(), file))).collect()
             }
             Input::Stdin => Vec::new(),
-        };
-        let with_metadata =
-            paths.into_iter().filter_map(|path| fs::metadata(&path).ok().map(|metadata| (path, metadata)));
-        with_metadata.filter(|(_, metadata)| metadata.is_file()).collect()
+        }
     }
 
     /// Hands every member to the walker's sink. `progress` hears of each read from the input's own files.
     pub fn walk<S: Sink>(&self, walker: &mut Walker<S>, progress: &dyn Fn(u64)) -> Result<()> {
+        let budget = walker.budget;
         let watch = |bytes| {
+            budget.count_input(bytes);
             progress(bytes);
             Ok(())
         };
-        let entry = Entry::input(self.name());
         match self {
-            Input::Stdin => walker.stream(entry, &mut Watched(io::stdin().lock(), watch)),
-            Input::File(path) => {
-                let file =
-                    File::open(path).map_err(|error| anyhow!("{}: {error}; check its permissions", path.display()))?;
-                walker.stream(entry, &mut Watched(file, watch));
-            }
-            Input::Directory(root) => walk_directory(root, walker, &mut |file| Box::new(Watched(file, watch))),
+            Input::Stdin => walker.stream(Entry::input(self.name(), None), &mut Watched(io::stdin().lock(), watch)),
+            Input::Directory(root) => walker.directory(root, &watch),
+            Input::File(path) => self
+                .walk_file(walker, &watch)
+                .map_err(|error| anyhow!("{}: {error}; check its permissions", path.display()))?,
         }
         Ok(())
     }
-}
 
-/// Links are not followed: one could lead out of the directory, or in a circle.
-fn walk_directory<'a, S: Sink>(
-    root: &Path,
-    walker: &mut Walker<S>,
-    watched: &mut dyn FnMut(File) -> Box<dyn Read + 'a>,
-) {
-    let relative = |path: &Path| path.strip_prefix(root).unwrap_or(path).to_string_lossy().into_owned();
-    for found in WalkDir::new(root).sort_by_file_name() {
-        if walker.is_refused() {
-            return;
-        }
-        match found {
-            Ok(found) if found.file_type().is_file() => {
-                let path = relative(found.path());
-                match File::open(found.path()).and_then(|file| Ok((file.metadata()?.len(), file))) {
-                    Ok((size, file)) => walker.child(&Entry::input(String::new()), &path, size, &mut watched(file)),
-                    Err(error) => walker.sink.damaged(&path, format!("cannot be read: {error}")),
-                }
+    fn walk_file<S: Sink>(&self, walker: &mut Walker<S>, watch: &dyn Fn(u64) -> io::Result<()>) -> io::Result<()> {
+        let (path, parts) = (self.path(), split::parts(self.path()));
+        let entry = Entry::input(self.name(), fs::canonicalize(path).unwrap_or_default().parent());
+        if parts.len() == 1 && split::packaging_of(path) == Some(Packaging::Zip) {
+            if let Err(problem) = walker.zip(&entry, Watched(File::open(path)?, watch)) {
+                walker.sink.damaged("", problem);
             }
-            Ok(_) => {}
-            Err(error) => {
-                let cause = error.io_error().map_or_else(|| error.to_string(), io::Error::to_string);
-                walker
-                    .sink
-                    .damaged(&error.path().map(relative).unwrap_or_default(), format!("cannot be read: {cause}"));
-            }
+            return Ok(());
         }
+        walker.stream(entry.clone(), &mut Watched(Joined::open(&parts)?, watch));
+        if !walker.hard_links.is_empty() && path.is_file() {
+            walker.is_reading_links = true;
+            walker.stream(entry, &mut Joined::open(&parts)?);
+        }
+        Ok(())
     }
 }

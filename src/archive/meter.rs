@@ -1,7 +1,7 @@
 //! Counts what an input costs as it is read, and stops it at a limit.
 
 use std::cell::Cell;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -10,10 +10,14 @@ use crate::limits::Limits;
 /// The ratio is judged over stretches this long, so that a small, very regular file passes, and real data ahead of
 /// a bomb does not hide it.
 const RATIO_WINDOW: u64 = 256 << 20;
+/// Past this size the ratio also holds for the input as a whole, which many small bombs would otherwise get around.
+const WHOLE_RATIO_FROM: u64 = 4 * RATIO_WINDOW;
 
 /// One input's running totals, shared by all threads.
 pub struct Budget {
     pub limits: Limits,
+    /// Read from the input's own files, and once inflated.
+    input_bytes: AtomicU64,
     bytes: AtomicU64,
     members: AtomicU64,
     refusal: OnceLock<String>,
@@ -21,7 +25,8 @@ pub struct Budget {
 
 impl Budget {
     pub fn new(limits: Limits) -> Budget {
-        Budget { limits, bytes: AtomicU64::new(0), members: AtomicU64::new(0), refusal: OnceLock::new() }
+        let [input_bytes, bytes, members] = [0; 3].map(AtomicU64::new);
+        Budget { limits, input_bytes, bytes, members, refusal: OnceLock::new() }
     }
 
     /// Why the whole input is given up, if it is.
@@ -51,10 +56,23 @@ impl Budget {
         }
     }
 
+    pub fn count_input(&self, bytes: u64) {
+        self.input_bytes.fetch_add(bytes, Relaxed);
+    }
+
+    fn past_ratio(&self) -> String {
+        format!("expands by more than the limit of {} to 1; raise it with --max-ratio", self.limits.max_ratio)
+    }
+
     /// Charges a member's content to the total.
     pub fn charged<'a>(&'a self, content: impl Read + 'a) -> impl Read + 'a {
         Watched(content, |bytes| {
-            self.check_total(self.bytes.fetch_add(bytes, Relaxed) + bytes);
+            let total = self.bytes.fetch_add(bytes, Relaxed) + bytes;
+            self.check_total(total);
+            if total > WHOLE_RATIO_FROM && total > self.input_bytes.load(Relaxed).saturating_mul(self.limits.max_ratio)
+            {
+                self.refuse(self.past_ratio());
+            }
             self.refusal().map_or(Ok(()), |reason| Err(io::Error::other(reason)))
         })
     }
@@ -66,12 +84,21 @@ impl Budget {
             produced += bytes;
             if produced >= RATIO_WINDOW {
                 if consumed.get().saturating_mul(limit) < produced {
-                    let problem = format!("expands by more than the limit of {limit} to 1; raise it with --max-ratio");
-                    return Err(io::Error::new(io::ErrorKind::QuotaExceeded, problem));
+                    return Err(io::Error::new(io::ErrorKind::QuotaExceeded, self.past_ratio()));
                 }
                 produced = 0;
                 consumed.set(0);
             }
+            self.refusal().map_or(Ok(()), |reason| Err(io::Error::other(reason)))
+        })
+    }
+
+    /// The same for a member whose packed size is known beforehand.
+    pub fn ratio_capped<'a>(&'a self, decoder: impl Read + 'a, packed_size: u64) -> impl Read + 'a {
+        let mut room = packed_size.saturating_mul(self.limits.max_ratio).max(RATIO_WINDOW);
+        Watched(decoder, move |bytes| {
+            let past_limit = || io::Error::new(io::ErrorKind::QuotaExceeded, self.past_ratio());
+            room = room.checked_sub(bytes).ok_or_else(past_limit)?;
             Ok(())
         })
     }
@@ -84,5 +111,11 @@ impl<R: Read, F: FnMut(u64) -> io::Result<()>> Read for Watched<R, F> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let bytes = self.0.read(buffer)?;
         (self.1)(bytes as u64).map(|()| bytes)
+    }
+}
+
+impl<R: Seek, F: FnMut(u64) -> io::Result<()>> Seek for Watched<R, F> {
+    fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
+        self.0.seek(position)
     }
 }

@@ -1,15 +1,22 @@
 //! Peels compression and archives off a stream until plain members are left.
 
+use std::borrow::Cow;
 use std::cell::Cell;
-use std::io::{self, BufReader, Read, Seek};
+use std::fs::File;
+use std::io::{self, BufReader, Read};
+use std::path::Path;
+use std::sync::Arc;
 
-use super::Sink;
 use super::meter::{Budget, Watched};
 use super::packaging::{self, Codec, HEAD, Packaging};
+use super::tar::HardLinks;
+use super::{Sink, unreadable};
 
 const READ_BUFFER: usize = 128 << 10;
 /// Compressed members up to this size go to a worker. Larger ones stream, so that memory stays bounded.
 const LARGEST_HANDED_OFF: u64 = 16 << 20;
+/// No file system allows a longer path.
+pub(super) const LONGEST_NAME: usize = 4096;
 
 /// Where a stream lies within its input.
 #[derive(Clone, Debug)]
@@ -20,11 +27,13 @@ pub struct Entry {
     pub position: Vec<u32>,
     /// Compression layers around this stream, within its own archive.
     layers: u32,
+    /// For a file on disk, the folder from which `path` counts.
+    folder: Option<Arc<str>>,
 }
 
 impl Entry {
-    pub(super) fn input(name: String) -> Entry {
-        Entry { path: name, position: Vec::new(), layers: 0 }
+    pub(super) fn input(name: String, folder: Option<&Path>) -> Entry {
+        Entry { path: name, position: Vec::new(), layers: 0, folder: folder.map(|path| path.to_string_lossy().into()) }
     }
 
     /// Whether this is a file that the user named, and not a member of anything.
@@ -36,17 +45,25 @@ impl Entry {
     pub fn path_in_input(&self) -> &str {
         if self.is_input() { "" } else { &self.path }
     }
+
+    /// The path with the folders above the input, which tell what a part of an unpacked archive is.
+    pub fn full_path(&self) -> Cow<'_, str> {
+        self.folder.as_ref().map_or(Cow::from(&self.path), |folder| format!("{folder}/{}", self.path).into())
+    }
 }
 
 pub struct Walker<'a, S> {
     pub sink: S,
-    budget: &'a Budget,
+    pub(super) budget: &'a Budget,
+    pub(super) hard_links: HardLinks,
+    /// Whether this is the second walk, which reads nothing but `hard_links`.
+    pub(super) is_reading_links: bool,
     members_seen: u32,
 }
 
 impl<'a, S: Sink> Walker<'a, S> {
     pub fn new(sink: S, budget: &'a Budget) -> Self {
-        Walker { sink, budget, members_seen: 0 }
+        Walker { sink, budget, hard_links: HardLinks::new(), is_reading_links: false, members_seen: 0 }
     }
 
     pub(super) fn is_refused(&self) -> bool {
@@ -57,25 +74,32 @@ impl<'a, S: Sink> Walker<'a, S> {
         self.unpack(entry, None, content);
     }
 
-    /// One member of the archive or directory `parent`.
-    pub(super) fn child(&mut self, parent: &Entry, name: &str, size: u64, content: &mut dyn Read) {
-        self.budget.admit(size);
-        if self.is_refused() || name.split(['/', '\\']).any(|part| part == "__MACOSX" || part == ".DS_Store") {
-            return;
-        }
+    /// One member of the archive or directory `parent`. Returns its path, unless it is passed over.
+    pub(super) fn child(&mut self, parent: &Entry, name: &str, size: u64, content: &mut dyn Read) -> Option<String> {
+        let name = &name[name.ceil_char_boundary(name.len().saturating_sub(LONGEST_NAME))..];
         self.members_seen += 1;
-        let path = if parent.is_input() { name.to_owned() } else { format!("{}!{name}", parent.path) };
-        let position = [&parent.position[..], &[self.members_seen]].concat();
-        self.unpack(Entry { path, position, layers: 0 }, Some(size), content);
+        let entry = Entry {
+            path: if parent.is_input() { name.to_owned() } else { format!("{}!{name}", parent.path) },
+            position: [&parent.position[..], &[self.members_seen]].concat(),
+            layers: 0,
+            folder: parent.folder.clone().filter(|_| parent.path.is_empty()),
+        };
+        let is_of_macos = name.split(['/', '\\']).any(|part| part == "__MACOSX" || part == ".DS_Store");
+        let is_wanted = !is_of_macos && self.sink.wants(&entry);
+        self.budget.admit(if is_wanted { size } else { 0 });
+        let path = (is_wanted && !self.is_refused()).then(|| entry.path.clone())?;
+        self.unpack(entry, Some(size).filter(|size| *size > 0), content);
+        Some(path)
     }
 
     fn unpack(&mut self, entry: Entry, size: Option<u64>, content: &mut dyn Read) {
         let mut head = Vec::with_capacity(HEAD);
-        if let Err(error) = content.take(HEAD as u64).read_to_end(&mut head) {
-            return self.sink.damaged(entry.path_in_input(), unreadable(&error));
+        let mut failed = Failed(content.take(HEAD as u64).read_to_end(&mut head).err());
+        if let Some(error) = failed.0.as_ref().filter(|_| head.is_empty()) {
+            return self.sink.damaged(entry.path_in_input(), unreadable(error));
         }
         let packaging = packaging::detect(&head);
-        let mut content = head.as_slice().chain(content);
+        let mut content = head.as_slice().chain(if failed.0.is_some() { &mut failed } else { content });
         let limit = self.budget.limits.max_nesting;
         let too_deep = entry.position.len() as u32 >= limit || entry.layers >= limit;
         let outcome = match packaging {
@@ -92,12 +116,26 @@ impl<'a, S: Sink> Walker<'a, S> {
             }
             Packaging::Compressed(codec) if entry.layers < limit => self.inflate(&entry, codec, &mut content),
             Packaging::Tar if !too_deep => self.tar(&entry, &mut content),
-            Packaging::Zip if !too_deep => self.zip(&entry, &mut content),
+            Packaging::Zip if !too_deep => self.zip_stream(&entry, &mut content),
+            Packaging::Unsupported(name) => {
+                Err(format!("is {name}, which cannot be read; unpack it, and give the folder"))
+            }
             _ => Err(format!("is nested deeper than the limit of {limit} archives; raise it with --max-nesting")),
         };
         if let Err(problem) = outcome {
             self.sink.damaged(entry.path_in_input(), problem);
         }
+    }
+
+    /// A nameless copy of as much as can be read, and why that is not all. Without room for it the input is refused.
+    pub(super) fn copy_to_disk(&self, content: &mut dyn Read) -> Option<(File, Option<io::Error>)> {
+        let mut content = UntilFailure(self.budget.charged(content), None);
+        let copy = tempfile::tempfile().and_then(|mut copy| io::copy(&mut content, &mut copy).map(|_| copy));
+        let no_room = |error: &io::Error| {
+            self.budget
+                .refuse(format!("cannot be copied to a temporary file ({error}); set TMPDIR to a folder with room"));
+        };
+        Some((copy.inspect_err(no_room).ok()?, content.1))
     }
 
     fn inflate(&mut self, entry: &Entry, codec: Codec, packed: &mut dyn Read) -> Result<(), String> {
@@ -112,78 +150,22 @@ impl<'a, S: Sink> Walker<'a, S> {
         self.unpack(Entry { layers: entry.layers + 1, ..entry.clone() }, None, &mut inflated);
         Ok(())
     }
+}
 
-    fn tar(&mut self, entry: &Entry, content: &mut dyn Read) -> Result<(), String> {
-        let mut archive = tar::Archive::new(content);
-        let mut files = 0;
-        let broken = |error: io::Error, files: usize| match error.kind() {
-            io::ErrorKind::QuotaExceeded => error.to_string(),
-            _ => format!("is cut or corrupt after {files} files ({error}); download it again"),
-        };
-        for member in archive.entries().map_err(|error| broken(error, 0))? {
-            let mut member = member.map_err(|error| broken(error, files))?;
-            if self.is_refused() {
-                return Ok(());
-            }
-            if member.header().entry_type().is_file() || member.header().entry_type().is_gnu_sparse() {
-                let (name, size) = (String::from_utf8_lossy(&member.path_bytes()).into_owned(), member.size());
-                self.child(entry, &name, size, &mut Exactly { content: &mut member, left: size });
-                files += 1;
-            }
-        }
-        // A compressed stream's checksum comes after the last member, and only it shows a flipped bit.
-        let mut rest = self.budget.charged(archive.into_inner());
-        io::copy(&mut rest, &mut io::sink()).map(drop).map_err(|error| broken(error, files))
-    }
+/// Gives an error back to whoever reads on, after the bytes that came before it.
+struct Failed(Option<io::Error>);
 
-    /// A zip's table is at its end, so the stream is spooled to a nameless file first.
-    fn zip(&mut self, entry: &Entry, content: &mut dyn Read) -> Result<(), String> {
-        let no_room =
-            |error| format!("cannot be copied to a temporary file ({error}); set TMPDIR to a folder with room");
-        let mut spool = tempfile::tempfile().map_err(no_room)?;
-        io::copy(content, &mut spool).and_then(|_| spool.rewind()).map_err(|error| unreadable(&error))?;
-        let mut archive = zip::ZipArchive::new(BufReader::new(spool))
-            .map_err(|error| format!("is cut or corrupt ({error}); download it again"))?;
-        for number in 0..archive.len() {
-            if self.is_refused() {
-                break;
-            }
-            match archive.by_index(number) {
-                Ok(mut member) if member.is_file() => {
-                    let (name, size) = (String::from_utf8_lossy(member.name_raw()).into_owned(), member.size());
-                    self.child(entry, &name, size, &mut member);
-                }
-                Ok(_) => {}
-                Err(error) => {
-                    self.sink.damaged(entry.path_in_input(), format!("member {number} cannot be read: {error}"))
-                }
-            }
-        }
-        Ok(())
+impl Read for Failed {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        self.0.take().map_or(Ok(0), Err)
     }
 }
 
-/// The damage note for a read error.
-pub fn unreadable(error: &io::Error) -> String {
-    match error.kind() {
-        io::ErrorKind::QuotaExceeded => error.to_string(),
-        _ => format!("is cut or corrupt ({error}); download or gather it again"),
-    }
-}
+/// Ends where its reader fails, so that a failure to read is not taken for one to write.
+struct UntilFailure<R>(R, Option<io::Error>);
 
-/// A tar member. The `tar` crate ends a cut one silently, as if it were whole.
-struct Exactly<R> {
-    content: R,
-    left: u64,
-}
-
-impl<R: Read> Read for Exactly<R> {
+impl<R: Read> Read for UntilFailure<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let bytes = self.content.read(buffer)?;
-        if bytes == 0 && self.left > 0 && !buffer.is_empty() {
-            return Err(io::ErrorKind::UnexpectedEof.into());
-        }
-        self.left = self.left.saturating_sub(bytes as u64);
-        Ok(bytes)
+        Ok(self.0.read(buffer).map_err(|error| self.1 = Some(error)).unwrap_or(0))
     }
 }

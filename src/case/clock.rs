@@ -1,20 +1,25 @@
-//! One clock for the case: finds the gather time, and gives logs the years and zones that they lack.
+//! One clock for the case: gives logs the years and zones that they lack.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
 
 use jiff::tz::TimeZone;
 
+use super::gather::each;
+use super::host_clock::HostClock;
 use super::{Case, FileId, Settings};
 use crate::layout::Format;
-use crate::parse::stamp::{PLACEHOLDER_YEAR, Stamp};
+use crate::parse::stamp::{self, PLACEHOLDER_YEAR, Stamp};
 use crate::parse::{self, record};
 use crate::time::{Span, Time};
 
 /// Zones and slow gathers put lines a little after the gather's end.
-const SLACK_AFTER_GATHER: Span = Span::hours(26);
-/// Without a gather time, a log may well be newer than the objects beside it.
-const SLACK_AFTER_LATEST: Span = Span::hours(24 * 60);
+const SLACK_IN_GATHER: Span = Span::hours(26);
+/// A log that came separately may have been asked for weeks later.
+const SLACK_ELSEWHERE: Span = Span::hours(24 * 60);
 const YEAR: Span = Span::hours(24 * 366);
+/// 29 February of the placeholder year.
+const LEAP_DAY: Range<Time> = Time(951_782_400_000_000)..Time(951_868_800_000_000);
 
 pub struct Clock {
     pub(super) now: Time,
@@ -24,51 +29,61 @@ pub struct Clock {
     pub is_stated: bool,
     /// What was inferred, and from what, as sentences.
     pub inferred: Vec<String>,
-    /// A year-less time takes the latest year that does not put it after `horizon`. These are the candidates, latest
-    /// first: what to add to a time in the placeholder year before its 29 February, and after.
-    years: Vec<(Span, Span)>,
-    horizon: Time,
+    /// For the files of a gather or a sosreport, which state when they were collected.
+    calendars: Vec<(Range<FileId>, Calendar)>,
+    for_other_files: Calendar,
     pub(super) zones: HashMap<FileId, TimeZone>,
 }
 
 impl Default for Clock {
     fn default() -> Clock {
-        let (now, horizon) = (Time(0), Time(0));
         Clock {
-            now,
+            now: Time(0),
             is_dated: false,
             is_stated: false,
             inferred: Vec::new(),
-            years: Vec::new(),
-            horizon,
+            calendars: Vec::new(),
+            for_other_files: Calendar::until(Time(0)),
             zones: HashMap::new(),
         }
     }
 }
 
-fn midnight(year: i16, month: i8) -> Time {
-    Time(jiff::civil::date(year, month, 1).duration_since(jiff::civil::date(1970, 1, 1)).as_secs() * 1_000_000)
+/// Gives a year-less time the latest year that does not put it after `horizon`.
+struct Calendar {
+    horizon: Time,
+    /// Latest first: what to add to a time in the placeholder year up to its 29 February, and after.
+    years: [(Span, Span); 5],
+}
+
+impl Calendar {
+    fn until(horizon: Time) -> Calendar {
+        let midnight = |year, month| {
+            Span::seconds(jiff::civil::date(year, month, 1).duration_since(jiff::civil::date(1970, 1, 1)).as_secs())
+        };
+        let shift = |year, month| Span(midnight(year, month).0 - midnight(PLACEHOLDER_YEAR, month).0);
+        let latest = TimeZone::UTC.to_datetime(horizon.timestamp()).year().clamp(1971, 9000);
+        Calendar { horizon, years: [0, 1, 2, 3, 4].map(|back| (shift(latest - back, 1), shift(latest - back, 3))) }
+    }
+
+    fn date(&self, time: Time) -> Option<Time> {
+        // The two shifts are equal only in a leap year.
+        let possible = self.years.iter().filter(|(early, late)| early == late || !LEAP_DAY.contains(&time));
+        let mut candidates = possible.map(|(early, late)| time + if time < LEAP_DAY.end { *early } else { *late });
+        candidates.find(|candidate| *candidate <= self.horizon)
+    }
 }
 
 impl Clock {
-    fn set_horizon(&mut self, horizon: Time) {
-        let latest = TimeZone::UTC.to_datetime(horizon.timestamp()).year().clamp(1971, 9000);
-        let shift = |year, month| midnight(year, month) - midnight(PLACEHOLDER_YEAR, month);
-        self.years = [latest, latest - 1].map(|year| (shift(year, 1), shift(year, 3))).into();
-        self.horizon = horizon;
-    }
-
     /// The instant that a stamp in this file means.
     pub fn resolve(&self, file: FileId, stamp: Stamp) -> Option<Time> {
-        const FIRST_OF_MARCH: Time = Time(951_868_800_000_000);
         let local = match stamp {
             Stamp::None => return None,
             Stamp::Utc(time) => return Some(time),
             Stamp::Local(time) => time,
             Stamp::Yearless(time) => {
-                let mut candidates =
-                    self.years.iter().map(|(early, late)| time + if time < FIRST_OF_MARCH { *early } else { *late });
-                candidates.find(|candidate| *candidate <= self.horizon)?
+                let own = self.calendars.iter().find(|(files, _)| files.contains(&file));
+                own.map_or(&self.for_other_files, |(_, calendar)| calendar).date(time)?
             }
         };
         let Some(zone) = self.zones.get(&file) else { return Some(local) };
@@ -80,70 +95,83 @@ impl Clock {
 
 impl Case {
     pub(super) fn set_clock(&mut self, settings: &Settings) {
-        let stated = self.stated_gather_time();
-        let last_stamps =
-            || self.files().flat_map(|(_, member)| member.pieces.iter().flat_map(|piece| [piece.first, piece.last]));
-        let in_logs = last_stamps().filter(|stamp| !matches!(stamp, Stamp::Yearless(_))).filter_map(Stamp::as_written);
-        let latest_dated = in_logs.chain(self.files().filter_map(|(_, member)| member.latest)).max();
-        let yearless: Vec<Time> =
-            last_stamps().filter(|stamp| matches!(stamp, Stamp::Yearless(_))).filter_map(Stamp::as_written).collect();
+        let (gather, hosts) = (self.stated_gather(), self.host_clocks());
+        let stated = gather.as_ref().map(|(end, _)| *end);
+        let stamps = self.files().flat_map(|(_, member)| &member.pieces).flat_map(|piece| [piece.first, piece.last]);
+        let (yearless, dated): (Vec<Stamp>, _) = stamps.partition(|stamp| matches!(stamp, Stamp::Yearless(_)));
+        let yearless: Vec<Time> = yearless.into_iter().filter_map(Stamp::as_written).collect();
         let has_yearless = !yearless.is_empty();
-        let horizon = match (stated, latest_dated) {
-            (Some(gathered), _) => gathered + SLACK_AFTER_GATHER,
-            (None, Some(latest)) => latest + SLACK_AFTER_LATEST,
-            (None, None) => end_of_undated(yearless),
-        };
-        self.clock.set_horizon(horizon);
-        (self.clock.is_stated, self.clock.is_dated) = (stated.is_some(), stated.or(latest_dated).is_some());
+        let latest_dated = stated.or_else(|| {
+            let in_objects = self.files().filter_map(|(_, member)| member.latest);
+            let collected = hosts.iter().filter_map(|host| host.collected);
+            dated
+                .into_iter()
+                .filter_map(Stamp::as_written)
+                .chain(in_objects)
+                .chain(collected)
+                .chain(self.journal_ends())
+                .max()
+        });
+        let horizon = latest_dated.map_or_else(|| self.end_of_undated(yearless), |latest| latest + SLACK_ELSEWHERE);
+        let collections = hosts.iter().filter_map(|host| Some((host.collected?, host.files.clone()))).chain(gather);
+        self.clock.calendars =
+            collections.map(|(end, files)| (files, Calendar::until(end + SLACK_IN_GATHER))).collect();
+        self.clock.for_other_files = Calendar::until(horizon);
+        (self.clock.is_stated, self.clock.is_dated) = (stated.is_some(), latest_dated.is_some());
+        self.set_host_zones(&hosts);
         self.clock.now = stated.unwrap_or_else(|| self.latest_time());
         self.align_zones(settings);
         self.clock.now = stated.unwrap_or_else(|| self.latest_time());
-
-        let now = self.clock.now;
-        let mut notes = Vec::new();
-        if !self.clock.is_dated && has_yearless {
-            notes.push(
-                "Nothing in the case gives a year, so dates are left out. Offsets and durations hold.".to_owned(),
-            );
-        } else if self.clock.is_dated {
-            if stated.is_none() {
-                notes.push(format!("The case does not say when it was gathered. Its latest time, {now}, is used."));
-            }
-            if has_yearless {
-                let basis = if stated.is_some() { "the gather time" } else { "the dated times in the case" };
-                notes.push(format!(
-                    "Some logs give no year. It is taken from {basis}: the twelve months up to {}.",
-                    now.format("%B %Y")
-                ));
-            }
-        }
+        let notes = self.notes_on_dates(has_yearless);
         self.clock.inferred.splice(..0, notes);
     }
 
-    /// The `timestamp` files get a line at the start and the end of each part of the gather. The outer one is by the
-    /// user's own clock, which may be wrong, so it counts only where no file lies beside the gathered data.
-    fn stated_gather_time(&self) -> Option<Time> {
-        let files: Vec<_> = self.files().filter(|(_, member)| member.origin.format == Format::GatherTime).collect();
-        let folder =
-            |file: FileId| self.member(file).path.trim_end_matches("timestamp").trim_end_matches("meta/run.log");
-        let is_outer = |outer: FileId| {
-            let mut others = files.iter().filter(|(file, _)| self.index_number(*file) == self.index_number(outer));
-            others
-                .any(|(file, _)| folder(*file).len() > folder(outer).len() && folder(*file).starts_with(folder(outer)))
-        };
-        // A separate audit gather may be days later, and the state of the objects is as of their own gather.
-        let has_objects = |file: FileId| {
-            self.index_of(file)
-                .catalog
-                .members
-                .iter()
-                .any(|member| member.objects > 0 && member.path.starts_with(folder(file)))
-        };
-        let end_of = |file: FileId| {
-            parse::lines(&self.bytes(file)).filter_map(|(_, line)| record::peel(line, Format::Log).stamp().utc()).max()
-        };
-        let ends = files.iter().filter_map(|&(file, _)| Some((has_objects(file), !is_outer(file), end_of(file)?)));
-        ends.max().map(|(.., end)| end)
+    fn notes_on_dates(&self, has_yearless: bool) -> Vec<String> {
+        let Clock { now, is_dated, is_stated, .. } = self.clock;
+        let mut notes = Vec::new();
+        if is_dated && !is_stated {
+            notes.push(format!("The case does not say when it was gathered. Its latest time, {now}, is used."));
+        }
+        if has_yearless && is_dated {
+            let basis = if is_stated { "the gather time" } else { "the dated times in the case" };
+            let month = now.format("%B %Y");
+            notes.push(format!("Some logs give no year. It is taken from {basis}: the twelve months up to {month}."));
+        } else if has_yearless {
+            notes.push("Nothing in the case gives a year, so dates are left out. Offsets and durations hold.".into());
+        }
+        notes
+    }
+
+    fn set_host_zones(&mut self, hosts: &[HostClock]) {
+        let mut notes = BTreeSet::new();
+        for host in hosts {
+            let journals: Vec<FileId> =
+                each(host.files.clone()).filter(|file| self.member(*file).origin.format == Format::Journal).collect();
+            let Some(first) = journals.first() else { continue };
+            let input = &self.index_of(*first).input;
+            match &host.zone {
+                Some((_, name)) if matches!(name.as_str(), "UTC" | "Etc/UTC" | "UTC+00:00") => {}
+                Some((zone, name)) => {
+                    notes.insert(format!("The journals in {input} are read in their host's time zone, {name}."));
+                    self.clock.zones.extend(journals.iter().map(|file| (*file, zone.clone())));
+                }
+                None => _ = notes.insert(format!("{input} does not state its host's time zone, so UTC is assumed.")),
+            }
+        }
+        self.clock.inferred.extend(notes);
+    }
+
+    /// journalctl may start with `-- Logs begin at Sat 2024-03-16 14:39:43 UTC, end at Sun 2024-03-17 09:00:00 UTC. --`.
+    fn journal_ends(&self) -> impl Iterator<Item = Time> {
+        self.files().filter(|(_, member)| member.origin.format == Format::Journal).filter_map(|(file, _)| {
+            let mut end = None;
+            self.each_line(file, 1, |number, line| {
+                let stated = str::from_utf8(line).ok().and_then(|line| line.strip_prefix("-- ")?.rsplit_once(" at "));
+                end = stated.and_then(|(_, when)| stamp::iso(when.split_once(' ')?.1.as_bytes())?.0.as_written());
+                end.is_none() && number < 3
+            });
+            end
+        })
     }
 
     fn latest_time(&self) -> Time {
@@ -152,17 +180,30 @@ impl Case {
         });
         in_logs.chain(self.files().filter_map(|(_, member)| member.latest)).max().unwrap_or(Time(0))
     }
-}
 
-/// Logs without any year may span New Year. They end where the longest stretch of the year without a line begins.
-fn end_of_undated(mut times: Vec<Time>) -> Time {
-    times.sort_unstable();
-    let next = times.iter().skip(1).copied().chain(times.first().map(|first| *first + YEAR));
-    let (last, gap) = times
-        .iter()
-        .zip(next)
-        .map(|(time, next)| (*time, next - *time))
-        .max_by_key(|(_, gap)| *gap)
-        .unwrap_or((Time(0), YEAR));
-    last + Span(gap.0 / 2)
+    /// Logs without any year may span New Year. They end where the longest stretch of the year without a line begins.
+    fn end_of_undated(&self, mut times: Vec<Time>) -> Time {
+        times.sort_unstable();
+        let next = times.iter().skip(1).copied().chain(times.first().map(|first| *first + YEAR));
+        let gaps = times.iter().zip(next).map(|(time, next)| (*time, next - *time));
+        let (last, gap) = gaps.max_by_key(|(_, gap)| *gap).unwrap_or((Time(0), YEAR));
+        // Unless a line says otherwise, 1 March follows 28 February, as it does two years after the placeholder.
+        let to_common_year = if self.has_leap_day() { Span(0) } else { Span::hours(24 * 730) };
+        last + Span(gap.0 / 2) + to_common_year
+    }
+
+    fn has_leap_day(&self) -> bool {
+        let is_leap_day = |stamp: Stamp| stamp.as_written().is_some_and(|time| LEAP_DAY.contains(&time));
+        self.files().any(|(file, member)| {
+            let mut pieces = member.pieces.iter().filter(|piece| {
+                let (first, last) = (piece.first.as_written(), piece.last.as_written());
+                last >= Some(LEAP_DAY.start) && (first < Some(LEAP_DAY.end) || first > last)
+            });
+            pieces.any(|piece| {
+                self.index_of(file).with_text(piece, |text| {
+                    parse::lines(text).any(|(_, line)| is_leap_day(record::peel(line, member.origin.format).stamp()))
+                })
+            })
+        })
+    }
 }

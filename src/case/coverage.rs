@@ -1,9 +1,11 @@
 //! Which logs span which period, and what could not be read. Not collected is never "healthy".
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::Case;
-use crate::layout::source;
+use crate::archive::ENDS_WITH_ARCHIVE;
+use crate::index::{Damage, Member};
+use crate::layout::{self, source};
 use crate::time::Time;
 
 /// The period that one source's logs span on one node.
@@ -14,6 +16,45 @@ pub struct Covered {
     pub node: String,
     pub from: Time,
     pub to: Time,
+}
+
+/// What may be missing from the case.
+#[derive(Default)]
+pub(super) struct Gaps {
+    /// For each input.
+    damage: Vec<Vec<Damage>>,
+    sources: HashSet<String>,
+    /// An archive or a gather broke off, and any file may be lost.
+    is_anywhere: bool,
+}
+
+impl Gaps {
+    fn note(&mut self, member: &Member) {
+        let origin = &member.origin;
+        let also: &[&str] = match origin.source.as_str() {
+            _ if origin.snapshot => return,
+            source::JOURNAL => &[source::KUBELET, source::RUNTIME],
+            source::UNKNOWN => &source::CONTROL_PLANE,
+            source::OBJECTS if member.path.contains("event") => &[source::EVENTS],
+            _ => &[],
+        };
+        self.sources.extend(also.iter().copied().chain([origin.source.as_str()]).map(str::to_owned));
+    }
+}
+
+/// A note for each damaged file. Where an archive breaks off, its own note stands for the member that was being read.
+fn once_each(damage: &[Damage]) -> Vec<Damage> {
+    let with_archive: HashSet<&str> =
+        damage.iter().filter(|note| note.problem == ENDS_WITH_ARCHIVE).map(|note| note.path.as_str()).collect();
+    let is_told = |path: &str| {
+        path.match_indices('!').map(|(end, _)| &path[..end]).chain([path]).any(|path| with_archive.contains(path))
+    };
+    let by_file = damage.chunk_by(|a, b| a.path == b.path).filter(|notes| !is_told(&notes[0].path));
+    let joined = |notes: &[Damage]| {
+        let problems: Vec<&str> = notes.iter().map(|note| note.problem.as_str()).collect();
+        Damage { path: notes[0].path.clone(), problem: problems.join("; it also ") }
+    };
+    by_file.map(joined).collect()
 }
 
 impl Case {
@@ -68,15 +109,30 @@ impl Case {
 
     /// Whether a part of this source may be missing. A rule must not conclude from the absence of a line then.
     pub fn is_damaged(&self, source: &str) -> bool {
-        self.indexes.iter().any(|index| {
-            let members = &index.catalog.members;
-            index.catalog.damage.iter().any(|damage| {
-                match members.binary_search_by(|member| member.path.cmp(&damage.path)) {
-                    Ok(found) => members[found].origin.source == source,
-                    // A cut archive may have lost any file, unless it is the copy of an older one.
-                    Err(_) => !damage.path.contains("insights-data/") && !damage.path.ends_with("sysinfo.tgz"),
+        self.gaps().is_anywhere || self.gaps().sources.contains(source)
+    }
+
+    /// What is wrong with one of [`Case::indexes`]. A gather that failed comes first.
+    pub fn damage(&self, index: usize) -> &[Damage] {
+        &self.gaps().damage[index]
+    }
+
+    fn gaps(&self) -> &Gaps {
+        self.gaps.get_or_init(|| {
+            let mut failures = self.gather_failures();
+            let mut gaps = Gaps { is_anywhere: !failures.is_empty(), ..Gaps::default() };
+            for (number, index) in self.indexes.iter().enumerate() {
+                let (members, damage) = (&index.catalog.members, &index.catalog.damage);
+                members.iter().filter(|member| member.origin.is_excerpt).for_each(|member| gaps.note(member));
+                for note in damage {
+                    match members.binary_search_by(|member| member.path.cmp(&note.path)) {
+                        Ok(found) => gaps.note(&members[found]),
+                        Err(_) => gaps.is_anywhere |= !layout::is_snapshot(&note.path),
+                    }
                 }
-            })
+                gaps.damage.push(failures.remove(&number).into_iter().chain(once_each(damage)).collect());
+            }
+            gaps
         })
     }
 }

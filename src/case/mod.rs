@@ -7,6 +7,8 @@
 mod clock;
 mod coverage;
 mod event;
+mod gather;
+mod host_clock;
 mod identity;
 pub mod kind;
 mod object;
@@ -68,6 +70,7 @@ pub struct Case {
     signals: signal::Signals,
     names: identity::Names,
     coverage: OnceLock<Vec<Covered>>,
+    gaps: OnceLock<coverage::Gaps>,
     tests: test_run::Cache,
 }
 
@@ -87,6 +90,7 @@ impl Case {
             signals: signal::Signals::new(&signatures),
             names: identity::Names::default(),
             coverage: OnceLock::new(),
+            gaps: OnceLock::new(),
             tests: test_run::Cache::default(),
             signatures,
             indexes,
@@ -100,7 +104,7 @@ impl Case {
         let Some(first) = self.indexes.first().filter(|_| self.unusable_inputs().count() == self.indexes.len()) else {
             return Ok(());
         };
-        match first.catalog.damage.first() {
+        match self.damage(0).first() {
             Some(damage) if damage.path.is_empty() || damage.path == first.input => {
                 bail!("{}: {}", first.input, damage.problem)
             }

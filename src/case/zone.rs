@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use jiff::tz::{Offset, TimeZone};
 
+use super::host_clock::fixed_zone;
 use super::{Case, FileId, Settings, kind};
 use crate::layout::{Format, source};
 use crate::signature::AUDIT;
@@ -48,13 +48,10 @@ impl Case {
             else {
                 return;
             };
-            let zone = TimeZone::fixed(Offset::from_seconds(minutes as i32 * 60).unwrap_or(Offset::UTC));
+            let Some((zone, name)) = fixed_zone(Span::minutes(minutes)) else { return };
             self.clock.zones.extend(tests.iter().map(|file| (*file, zone.clone())));
             self.clock.inferred.push(format!(
-                "The test log's time zone is taken to be UTC{}{:02}:{:02}, from {} that both it and the cluster mention. --test-timezone overrides this.",
-                if minutes < 0 { '-' } else { '+' },
-                minutes.abs() / 60,
-                minutes.abs() % 60,
+                "The test log's time zone is taken to be {name}, from {} that both it and the cluster mention. --test-timezone overrides this.",
                 count(agreeing, "namespace"),
             ));
         }

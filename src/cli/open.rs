@@ -41,7 +41,7 @@ pub struct Global {
 
 /// An IANA name, `UTC`, or an offset such as `+05:30` or `UTC-5`.
 pub fn time_zone(text: &str) -> Result<TimeZone> {
-    let offset = text.trim_start_matches(|c: char| "UTCGMutcgm".contains(c));
+    let offset = ["UTC", "GMT", "utc", "gmt"].iter().find_map(|name| text.strip_prefix(name)).unwrap_or(text);
     let fixed = || {
         let sign = [('+', 1), ('-', -1)].into_iter().find(|(sign, _)| offset.starts_with(*sign))?.1;
         let digits = &offset[1..];
@@ -52,7 +52,13 @@ pub fn time_zone(text: &str) -> Result<TimeZone> {
         let seconds = i32::from(hours.parse::<u8>().ok()?) * 3600 + i32::from(minutes.parse::<u8>().ok()?) * 60;
         jiff::tz::Offset::from_seconds(sign * seconds).ok().map(TimeZone::fixed)
     };
-    let named = || if offset.is_empty() || text == "Z" { Some(TimeZone::UTC) } else { TimeZone::get(text).ok() };
+    let named = || {
+        if offset.is_empty() && !text.is_empty() || text == "Z" {
+            Some(TimeZone::UTC)
+        } else {
+            TimeZone::get(text).ok()
+        }
+    };
     fixed().or_else(named).context("give a zone such as Europe/Berlin or UTC, or an offset such as +05:30")
 }
 
@@ -104,6 +110,7 @@ impl Global {
             &Settings { limits: self.limits, test_zone: self.test_timezone.clone() },
         )?;
         case.require_usable()?;
+        case.require_one_cluster()?;
         Ok(case)
     }
 

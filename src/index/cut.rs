@@ -1,5 +1,7 @@
 //! The reading side of the pass: cuts members into blocks, and does as little else as it can.
 
+mod blemish;
+
 use std::io::{self, Read};
 use std::sync::Arc;
 
@@ -7,7 +9,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::pass::{Block, Job, Part, Pass, Registered};
 use crate::archive::{Entry, Sink, unreadable};
-use crate::layout::{self, Format};
+use crate::layout::{self, Format, Origin};
 use crate::parse::{count_newlines, record};
 
 /// Small enough to stay in a core's cache from the scan to the compression, large enough to compress well.
@@ -40,11 +42,20 @@ pub struct Cutter<'a, 'scope> {
     lanes: [Block; 4],
     text: Vec<u8>,
     decoding_buffer: Vec<u8>,
+    /// Whether reading the current member failed.
+    has_failed: bool,
 }
 
 impl<'a, 'scope> Cutter<'a, 'scope> {
     pub fn new(pass: &'scope Pass<'scope>, scope: &'a rayon::Scope<'scope>) -> Self {
-        Cutter { pass, scope, lanes: Default::default(), text: pass.buffer(), decoding_buffer: vec![0; 8 << 10] }
+        Cutter {
+            pass,
+            scope,
+            lanes: Default::default(),
+            text: pass.buffer(),
+            decoding_buffer: vec![0; 8 << 10],
+            has_failed: false,
+        }
     }
 
     pub fn finish(mut self) {
@@ -59,9 +70,34 @@ impl<'a, 'scope> Cutter<'a, 'scope> {
         let wanted = length.saturating_sub(self.text.len());
         let outcome = content.take(wanted as u64).read_to_end(&mut self.text);
         if let Err(error) = &outcome {
+            self.has_failed = true;
             self.damaged(&entry.path, unreadable(error));
         }
         outcome.is_ok_and(|read| read == wanted)
+    }
+
+    /// Notes what is wrong with the next `length` bytes of a log.
+    fn inspect_log(&self, member: &Registered, length: usize, is_end: bool) {
+        if member.origin.format.is_log() {
+            let text = &self.text[..length];
+            let is_cut = is_end && !self.has_failed && blemish::has_cut_line(text, &member.origin);
+            for problem in blemish::in_lines(text).chain(is_cut.then_some(blemish::CUT_LINE)) {
+                self.pass.damaged(&member.entry.path, problem.to_owned());
+            }
+        }
+    }
+
+    /// Keeps an object that lacks its end out of the case: a Node without its status would pass for one that is not ready.
+    fn inspect_objects(&self, entry: &Entry, path: &str, origin: &mut Origin) {
+        let is_cut = self.has_failed || blemish::is_cut_yaml(&self.text, origin, path);
+        if is_cut && blemish::hides_its_cut(&self.text) {
+            origin.format = Format::Other;
+            if !self.has_failed {
+                self.pass.damaged(&entry.path, blemish::CUT_DOCUMENT.to_owned());
+            }
+        } else if self.text.is_empty() && blemish::is_inspected(origin, path) {
+            self.pass.damaged(&entry.path, blemish::EMPTY_DOCUMENT.to_owned());
+        }
     }
 
     fn share_block(&mut self, member: Arc<Registered>, lane: Lane) {
@@ -106,10 +142,11 @@ impl<'a, 'scope> Cutter<'a, 'scope> {
                 if more { record::last_boundary(&self.text, member.origin.format) } else { Some(self.text.len()) };
             let wanted = match boundary {
                 Some(length) => {
+                    self.inspect_log(member, length, !more);
                     line = line.saturating_add(self.emit(member, length, line, false));
                     BLOCK.max(self.text.len() + BLOCK / 2)
                 }
-                None => (self.text.len() * 2).min(longest_bytes + BLOCK),
+                None => (self.text.len() * 2).min(longest_bytes + BLOCK).max(self.text.len() + BLOCK / 2),
             };
             more = more && self.fill(content, wanted, entry);
         }
@@ -131,8 +168,10 @@ impl<'a, 'scope> Cutter<'a, 'scope> {
 
     fn read_member(&mut self, entry: &Entry, content: &mut dyn Read) {
         self.text.clear();
+        self.has_failed = false;
         let mut more = self.fill(content, BLOCK, entry);
-        let mut origin = layout::classify(&entry.path, &self.text);
+        let path = entry.full_path();
+        let mut origin = layout::classify(&path, &self.text);
         let is_document = matches!(origin.format, Format::Objects | Format::Data);
         let largest = self.pass.limits().max_document_size;
         if is_document && more {
@@ -145,6 +184,9 @@ impl<'a, 'scope> Cutter<'a, 'scope> {
             );
             origin.format = Format::Other;
         }
+        if origin.format == Format::Objects {
+            self.inspect_objects(entry, &path, &mut origin);
+        }
         let format = origin.format;
         let member = self.pass.register(entry, origin);
         let is_document = matches!(format, Format::Objects | Format::Data);
@@ -152,7 +194,8 @@ impl<'a, 'scope> Cutter<'a, 'scope> {
         match self.text.len() {
             0 => {}
             length if !more && length < BLOCK / 2 && fits_line_limit => {
-                self.share_block(member, lane(&entry.path, format))
+                self.inspect_log(&member, length, true);
+                self.share_block(member, lane(&entry.path, format));
             }
             length if is_document => drop(self.emit(&member, length, 1, true)),
             _ => self.cut_lines(&member, content, entry, more),
@@ -172,6 +215,10 @@ fn first_line_longer_than(text: &[u8], longest: usize) -> Option<usize> {
 }
 
 impl Sink for Cutter<'_, '_> {
+    fn wants(&self, entry: &Entry) -> bool {
+        !layout::is_unrelated(&entry.full_path())
+    }
+
     fn member(&mut self, entry: &Entry, content: &mut dyn Read) {
         let mut buffer = std::mem::take(&mut self.decoding_buffer);
         let decoder: io::Result<_> =

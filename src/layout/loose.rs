@@ -39,11 +39,14 @@ static WRITERS: LazyLock<[(Regex, &str); 5]> = LazyLock::new(|| {
     [
         (pattern(r" (?:kubelet|kubelet_pods|pod_workers|kuberuntime_\w+)\.go:\d"), source::KUBELET),
         (
-            pattern(r" (?:namespace_controller|garbagecollector|replica_set|node_lifecycle_controller)\.go:\d"),
+            pattern(r" (?:namespace_controller|garbagecollector|replica_set|deployment_controller)\.go:\d"),
             source::CONTROLLER_MANAGER,
         ),
         (pattern(r" (?:schedule_one|scheduler|scheduling_queue)\.go:\d"), source::SCHEDULER),
-        (pattern(r" (?:cacher|storage_rbac|available_controller)\.go:\d"), source::API_SERVER),
+        (
+            pattern(r" (?:(?:remote_)?available_controller|apiservice_controller|autoregister_controller)\.go:\d"),
+            source::API_SERVER,
+        ),
         (
             pattern(r#""caller":"(?:etcdserver|etcdmain|mvcc|wal)/| \| (?:etcdserver|etcdmain|mvcc|wal): "#),
             source::ETCD,
@@ -87,6 +90,15 @@ fn is_test_output(text: &[u8]) -> bool {
         || TEST_OUTPUT.is_match(text) && GINKGO_CONTEXT.is_match(text)
 }
 
+/// A program's own `<time> INFO server: started` has the same shape.
+fn is_journal_line(line: &[u8]) -> bool {
+    static HOST: LazyLock<Regex> = LazyLock::new(|| pattern(r"\A[\w.-]+\z"));
+    static LEVEL: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i)\A(?:trace|debug|info|notice|warn|warning|error|fatal)\z"));
+    let host = record::peel(line, Format::Journal).host;
+    HOST.is_match(&host) && !LEVEL.is_match(&host)
+}
+
 fn writer(text: &[u8]) -> &'static str {
     let mut writers = WRITERS.iter().filter(|(marks, _)| marks.is_match(text));
     match (writers.next(), writers.next()) {
@@ -114,7 +126,7 @@ pub fn classify(parts: &[&str], head: &[u8]) -> Origin {
         Origin::new(Format::Audit, source::AUDIT)
     } else if is_objects(&text) {
         Origin::objects()
-    } else if count(&|line| !record::peel(line, Format::Journal).host.is_empty()) * 2 > lines.len() {
+    } else if count(&is_journal_line) * 2 > lines.len() {
         Origin::new(Format::Journal, source::JOURNAL)
     } else if !first_json_key(&text).is_empty() && count(&is_timed) * 2 <= lines.len() {
         // Other JSON may quote anything.

@@ -6,11 +6,13 @@ use super::{ALL_NAMESPACES, Format, Origin, Run, source};
 pub fn classify(parts: &[&str], _head: &[u8]) -> Option<Origin> {
     Some(match *parts {
         // These describe the cluster that ran the job, and not the one under test.
-        [.., "build-resources" | "build-logs", _]
+        [.., "artifacts", "build-resources" | "build-logs", _]
         | [.., "prowjob.json" | "podinfo.json" | "sidecar-logs.json" | "ci-operator.log" | "clone-log.txt"]
         | [.., "ci-operator-step-graph.json" | "ci-operator-metrics.json" | "clone-records.json"] => Origin::default(),
         // A gather step prints what it collects, which would pass for a log of the cluster.
-        [.., step, "build-log.txt"] if step.starts_with("gather-") => Origin::default(),
+        [.., "gather-extra" | "gather-must-gather" | "gather-audit-logs" | "gather-network", "build-log.txt"] => {
+            Origin::default()
+        }
         [.., "oc_cmds", _] | [.., "nodes", _, "audit" | "heap"] => Origin::default(),
         [.., "nodes", node, "journal"] => Origin::new(Format::Journal, source::JOURNAL).on_node(node),
         [.., "pods", file] => match *file.strip_suffix(".log")?.split('_').collect::<Vec<_>>() {

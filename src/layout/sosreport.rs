@@ -1,6 +1,6 @@
 //! A node's sosreport: its journals, its containers' logs and its time zone, out of some 50,000 files.
 
-use super::{Format, Origin, loose, node_logs, source};
+use super::{Format, Origin, source};
 
 /// The folders at the top of a sosreport.
 const FOLDERS: [&str; 15] = [
@@ -21,12 +21,12 @@ const FOLDERS: [&str; 15] = [
     "sos_strings",
 ];
 
-pub fn classify(parts: &[&str], head: &[u8]) -> Option<Origin> {
+/// The logs in its `/var/log` are left to [`super::node_logs`].
+pub fn classify(parts: &[&str], _head: &[u8]) -> Option<Origin> {
     Some(match *within(parts)? {
         ref path if is_clock(path) => Origin::new(Format::Other, source::HOST_CLOCK),
         ref path if is_journal(path) => Origin::new(Format::Journal, source::JOURNAL),
-        _ if loose::is_audit(head) => Origin::new(Format::Audit, source::AUDIT),
-        _ => node_logs::classify(parts, head).unwrap_or_default(),
+        _ => return None,
     })
 }
 

@@ -11,6 +11,9 @@ pub mod template;
 pub mod test_output;
 pub mod transcript;
 
+pub const NUL_RUN: &str = "has a run of NUL bytes where text was lost, as after a crash of its host";
+pub const NOT_UTF8: &str = "has bytes that are not UTF-8, which are shown as \u{fffd}";
+
 /// The lines of a block with their offsets, without line endings.
 pub fn lines(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> + Clone {
     let mut start = 0;

@@ -67,15 +67,27 @@ pub fn find(document: &Document, implied: Option<&(String, String)>) -> Found {
     for root in document.roots() {
         let (items, kind) = (root.key("items"), root.key("kind").str());
         if root.is_list() {
+            // After a tear, the rest of a list's items come as a list of their own.
             root.items().for_each(|item| finder.object(item, implied));
             finder.note_list(implied);
         } else if items.offset().is_some() && (kind.is_empty() || kind.ends_with("List")) {
             finder.list(root, implied, !document.source().trim_start().starts_with('{'));
+        } else if lacks_its_end(document, root) {
+            finder.found.problem.get_or_insert_with(|| "ends before its object does, which is left out".to_owned());
         } else {
             finder.object(root, implied);
         }
     }
     finder.found
+}
+
+/// YAML that is cut at the end of a line still parses. But `oc adm inspect` ends these kinds with a status.
+fn lacks_its_end(document: &Document, root: Value) -> bool {
+    let is_inspected = document.source().starts_with("---\napiVersion: v1\n") && root.get("metadata.uid").exists();
+    is_inspected
+        && matches!(root.key("kind").str(), "Pod" | "Node" | "Namespace")
+        && root.get("metadata.resourceVersion").exists()
+        && root.key("status").offset().is_none()
 }
 
 fn group_kind(api_version: &str, kind: &str) -> GroupKind {

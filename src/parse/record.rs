@@ -12,6 +12,10 @@ use crate::time::Time;
 
 /// How far to look for the rest of a record. In a merged journal other hosts' lines lie in between.
 const MOST_JOINED_LINES: usize = 2000;
+/// A block grows to this size for the sake of one record.
+const LARGEST_JOINED_RECORD: usize = 4 << 20;
+/// From 1979 to 2920.
+const PLAUSIBLE_MICROS: std::ops::Range<i64> = 300_000_000_000_000..30_000_000_000_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
@@ -113,7 +117,7 @@ fn json_journal(line: &[u8]) -> Option<Line<'_>> {
         None => Vec::new(),
     };
     Some(Line {
-        journal_time: entry.micros.parse().ok().map(Time),
+        journal_time: entry.micros.parse().ok().filter(|micros| PLAUSIBLE_MICROS.contains(micros)).map(Time),
         host: entry.host.as_bytes().into(),
         writer: entry.program.into_owned().into_bytes().into(),
         payload: payload.into(),
@@ -141,7 +145,7 @@ fn epoch(text: &[u8]) -> Option<Stamp> {
     let digits = text.iter().take_while(|byte| byte.is_ascii_digit() || **byte == b'.').count();
     let value: f64 = str::from_utf8(&text[..digits]).ok()?.parse().ok()?;
     let micros = if value > 1e11 { value * 1e3 } else { value * 1e6 };
-    (3e14..3e16).contains(&micros).then_some(Stamp::Utc(Time(micros as i64)))
+    Some(micros as i64).filter(|micros| PLAUSIBLE_MICROS.contains(micros)).map(|micros| Stamp::Utc(Time(micros)))
 }
 
 /// openshift-tests ends a test with `failed: (4.2s) 2024-03-05T14:02:11 "name"`, always in UTC.
@@ -251,7 +255,15 @@ pub fn last_boundary(text: &[u8], format: Format) -> Option<usize> {
     const CLOSED_RUN: usize = 4;
     let (mut end, mut candidate, mut closed) = (last_line_end, last_line_end, 0);
     for _ in 0..MOST_JOINED_LINES {
-        let Some(start) = memchr::memrchr(b'\n', &text[..end - 1]).map(|newline| newline + 1) else { break };
+        if end == 0 {
+            let is_one_record = candidate == 0;
+            return if is_one_record {
+                (text.len() > LARGEST_JOINED_RECORD).then_some(last_line_end)
+            } else {
+                Some(candidate)
+            };
+        }
+        let start = memchr::memrchr(b'\n', &text[..end - 1]).map_or(0, |newline| newline + 1);
         let line = lines(&text[start..end]).next().map(|(_, line)| peel(line, format));
         if line.is_some_and(|line| line.is_open() || line.is_indented()) {
             (candidate, closed) = (start, 0);

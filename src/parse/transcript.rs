@@ -1,6 +1,5 @@
 //! What a terminal adds to a command's output when a person copies it.
 
-use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
@@ -23,8 +22,25 @@ pub fn is_prompt(line: &[u8]) -> bool {
     LINE.is_match(&line[..line.len().min(512)])
 }
 
-/// The parts of a saved YAML or JSON output that are not the document.
-pub fn around_documents(text: &[u8]) -> Vec<Range<usize>> {
-    static PARTS: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("{PROMPT}|{DUMPED_LOG}")));
-    PARTS.find_iter(text).map(|part| part.range()).collect()
+/// Saved YAML or JSON with spaces for all that is not a document, if there is any. Offsets and lines stay as they are.
+pub fn documents_only(text: &str) -> Option<String> {
+    static OTHER: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("{PROMPT}|{DUMPED_LOG}")));
+    let mut others = OTHER.find_iter(text.as_bytes()).peekable();
+    others.peek()?;
+    let (mut bytes, mut ends) = (text.as_bytes().to_vec(), Vec::new());
+    for other in others {
+        bytes[other.range()].iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
+        ends.push(other.range());
+    }
+    // Each command's YAML is a document of its own.
+    if !matches!(bytes.trim_ascii_start(), [b'{' | b'[', ..]) {
+        for other in ends {
+            bytes[other]
+                .first_chunk_mut()
+                .filter(|start| **start == *b"   ")
+                .into_iter()
+                .for_each(|start| *start = *b"---");
+        }
+    }
+    String::from_utf8(bytes).ok()
 }

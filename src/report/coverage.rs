@@ -66,18 +66,12 @@ fn missing(case: &Case) -> Vec<MissingSource> {
 /// Each damaged file once.
 pub fn damaged(case: &Case) -> Vec<Damaged> {
     let mut damaged: Vec<Damaged> = Vec::new();
-    for index in case.indexes() {
-        for damage in &index.catalog.damage {
-            let path = if damage.path.is_empty() { &index.input } else { &damage.path };
-            match damaged.last_mut().filter(|last| last.input == index.input && last.path == *path) {
-                Some(last) => last.problem = format!("{}; it also {}", last.problem, damage.problem),
-                None => damaged.push(Damaged {
-                    input: index.input.clone(),
-                    path: path.clone(),
-                    problem: damage.problem.clone(),
-                }),
-            }
-        }
+    for (number, index) in case.indexes().iter().enumerate() {
+        damaged.extend(case.damage(number).iter().map(|damage| Damaged {
+            input: index.input.clone(),
+            path: if damage.path.is_empty() { &index.input } else { &damage.path }.clone(),
+            problem: damage.problem.clone(),
+        }));
     }
     let unrecognised = case.unusable_inputs().filter(|index| index.catalog.damage.is_empty());
     damaged.extend(unrecognised.map(|index| Damaged {

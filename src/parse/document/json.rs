@@ -42,6 +42,7 @@ impl<'de> DeserializeSeed<'de> for &mut Builder<'_> {
     type Value = ();
 
     fn deserialize<D: serde::Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        self.tape.check_size(self.limits).map_err(|problem| D::Error::custom(self.past_limit.insert(problem)))?;
         deserializer.deserialize_any(self)
     }
 }

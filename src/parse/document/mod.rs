@@ -1,13 +1,15 @@
 //! YAML and JSON as one flat tree that remembers where each value was written.
 
 mod json;
+#[cfg(test)]
+mod tests;
 mod value;
 mod yaml;
 mod yaml_block;
 
 pub use value::Value;
 
-use super::colour;
+use super::{colour, transcript};
 use crate::limits::Limits;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -52,8 +54,21 @@ pub struct Document {
 impl Document {
     pub fn parse(bytes: Vec<u8>, limits: &Limits) -> Document {
         let bytes = if memchr::memchr(0x1b, &bytes).is_some() { colour::strip(&bytes).into_owned() } else { bytes };
-        let source =
-            String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
+        let (source, encoding_problem) = match String::from_utf8(bytes) {
+            Ok(source) => (source, None),
+            Err(error) => {
+                let problem = error.utf8_error().error_len().map(|_| super::NOT_UTF8.to_owned());
+                (String::from_utf8_lossy(error.as_bytes()).into_owned(), problem)
+            }
+        };
+        let mut document = Document::of_text(source, limits);
+        if let Some(source) = document.problem.as_ref().and_then(|_| transcript::documents_only(&document.source)) {
+            document = Document::of_text(source, limits);
+        }
+        Document { problem: document.problem.or(encoding_problem), ..document }
+    }
+
+    fn of_text(source: String, limits: &Limits) -> Document {
         let mut tape = Tape { nodes: Vec::with_capacity(source.len() / 24), ..Tape::default() };
         let outcome = if source.len() > u32::MAX as usize / 2 {
             Err("is larger than the limit of 2 GiB for one document".to_owned())
@@ -95,11 +110,23 @@ impl Document {
     }
 }
 
+fn too_deep(limits: &Limits) -> String {
+    format!("nests deeper than the limit of {} levels; raise it with --max-document-depth", limits.max_document_depth)
+}
+
 impl Tape {
+    /// A file of tiny values takes eight times its size as a tape, so the limit on a document holds for the tape too.
+    fn check_size(&self, limits: &Limits) -> Result<(), String> {
+        let limit = limits.max_document_size;
+        if (self.nodes.len() * size_of::<Node>()) as u64 > limit.as_u64().max(64 << 20) {
+            return Err(format!("takes more than the limit of {limit} once parsed; raise it with --max-document-size"));
+        }
+        Ok(())
+    }
+
     fn open(&mut self, tag: Tag, at: usize, limits: &Limits) -> Result<(), String> {
-        let limit = limits.max_document_depth;
-        if self.open.len() >= limit as usize {
-            return Err(format!("nests deeper than the limit of {limit} levels; raise it with --max-document-depth"));
+        if self.open.len() >= limits.max_document_depth as usize {
+            return Err(too_deep(limits));
         }
         self.open.push(self.nodes.len());
         self.nodes.push(Node { tag, apart: false, at: at as u32, start: 0, end: 0 });
@@ -117,6 +144,14 @@ impl Tape {
             self.nodes[container].apart = true;
             self.close();
         }
+    }
+
+    /// Marks as torn the containers from `first` on that end with the tape.
+    fn tear_last(&mut self, first: usize) {
+        let end = self.nodes.len() as u32;
+        let last =
+            self.nodes[first..].iter_mut().filter(|node| matches!(node.tag, Tag::Map | Tag::List) && node.end == end);
+        last.for_each(|node| node.apart = true);
     }
 
     /// A scalar whose text stands in the source as it is.

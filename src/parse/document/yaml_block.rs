@@ -82,6 +82,7 @@ impl Parser<'_> {
         let indent = self.indent;
         self.tape.open(Tag::List, self.at, self.limits).ok()?;
         while self.indent == indent && self.is_item() {
+            self.tape.check_size(self.limits).ok()?;
             (self.at, self.indent) = (self.at + 2, indent + 2);
             if self.is_item() {
                 self.list()?;
@@ -116,6 +117,7 @@ impl Parser<'_> {
         let indent = self.indent;
         self.tape.open(Tag::Map, self.at, self.limits).ok()?;
         while self.indent == indent {
+            self.tape.check_size(self.limits).ok()?;
             let colon = self.key_end()?;
             match self.bytes[self.at] {
                 b'"' | b'\'' => self.tape.verbatim(Tag::Text, self.at + 1, colon - 1),
