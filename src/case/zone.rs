@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::host_clock::fixed_zone;
-use super::{Case, FileId, Settings, kind};
+use super::{Case, Settings, kind};
 use crate::layout::{Format, source};
 use crate::signature::AUDIT;
 use crate::time::{Span, Time};
