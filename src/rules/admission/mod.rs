@@ -1,3 +1,32 @@
+//! Requests that the API server refused, and tests that failed.
+
+mod access;
+mod backend;
+mod client;
+mod denied;
+mod plugin;
+mod refusal;
+mod test_failed;
+mod test_surroundings;
+mod webhook;
+
 use super::Family;
 
-pub(super) const FAMILY: Family = Family { rules: &[], toml: &[include_str!("signatures.toml")] };
+pub(super) const FAMILY: Family = Family {
+    rules: &[denied::RULE, webhook::RULE, access::RULE, test_failed::RULE],
+    toml: &[include_str!("signatures.toml")],
+};
+
+/// The rules that can explain why a pod does not run or is not ready.
+const POD_FAULTS: &[&str] = &[
+    "crash-loop",
+    "oom-killed",
+    "probe-failing",
+    "image-pull-failing",
+    "container-config-error",
+    "sandbox-failing",
+    "volume-mount-failing",
+    "pod-unschedulable",
+    "taint-eviction",
+    "node-not-ready",
+];
