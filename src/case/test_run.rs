@@ -50,6 +50,11 @@ pub struct Test {
 }
 
 impl Test {
+    /// The start of its message, on one line. Further down, a message quotes logs that need have nothing to do with it.
+    pub fn error(&self) -> String {
+        self.message.lines().take(8).join(" ")
+    }
+
     pub fn reference(&self) -> ObjectRef {
         ObjectRef::global("Test", &self.name)
     }

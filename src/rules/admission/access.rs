@@ -2,6 +2,7 @@ use itertools::Itertools;
 
 use super::client::{self, Client, Judge, RECENT, State, Story};
 use super::refusal::{self, Refusal, Requester, Sort};
+use crate::case::test_run::Outcome;
 use crate::case::{Case, ObjectRef};
 use crate::layout::source;
 use crate::rules::common::{command, group_by};
@@ -19,8 +20,8 @@ is one finding for each user, with the permissions that it lacks.
 Every boot and rollout logs such errors until the API server's caches have filled, and many programs probe for rights \
 that they can do without. So it fires only if a test failed on the refusal, if a condition still states it, if the log \
 of a pod that is not ready ends on it, or if a program was refused 10 times over 5 minutes without a pause and until its \
-log ends. Where only the audit log shows that, it is information. Nodes and anonymous clients are left to the rules \
-about nodes and certificates.",
+log ends. That is only information where the audit log alone shows it, or where the program is a platform pod that is \
+ready. Nodes and anonymous clients are left to the rules about nodes and certificates.",
     tested_on: &[TestedOn::PublicArchive, TestedOn::Constructed],
     check,
 };
@@ -34,7 +35,8 @@ const LAST_WORDS: Span = Span::seconds(30);
 fn check(case: &Case) -> Vec<Finding> {
     let is_node = |user: &str| user == "system:anonymous" || user.starts_with("system:node:");
     let mut refusals = refusal::all(case, Sort::Access);
-    refusals.retain(|refusal| refusal.failed_test.is_some() || !is_node(refusal.get("user")));
+    let failed_a_test = |refusal: &Refusal| refusal.failed_test.is_some_and(|test| test.outcome == Outcome::Failed);
+    refusals.retain(|refusal| failed_a_test(refusal) || !is_node(refusal.get("user")));
     let judge = Judge::new(case);
     let findings =
         group_by(refusals, |refusal| refusal.get("user").to_owned()).into_iter().filter_map(|(user, all)| {
@@ -64,6 +66,8 @@ fn state(case: &Case, client: &Client) -> State {
         _ if silence <= LAST_WORDS && is_failing() => State::Ongoing,
         _ if !is_persistent(&client.refusals) => State::Over,
         Requester::User(_) => State::Occasional,
+        // Healthy clusters have platform pods that ask for ever for something that they do not need.
+        _ if pod.is_some_and(|pod| pod.is("Ready") && pod.namespace().starts_with("openshift-")) => State::Occasional,
         _ => State::Ongoing,
     }
 }
@@ -111,7 +115,7 @@ fn finding(user: &str, story: &Story) -> Finding {
         refusal.is_standing || refusal.failed_test.is_some() || example.last - refusal.last <= RECENT
     };
     let lacking = [example].into_iter().chain(story.refusals().filter(is_late)).map(permission).unique().collect_vec();
-    let may = story.tense("may not", "was not allowed to");
+    let may = if story.state == State::Over { "was not allowed to" } else { "may not" };
     let mut finding = story.finding(RULE.name, subject, format!("{who} {may} {}", list(&lacking, 1)));
     finding.cause = "RBAC grants no such permission".to_owned();
     finding.say(format!("{who} {may} {}.", list(&lacking, 6)));

@@ -81,7 +81,7 @@ impl<'a> Judge<'a> {
     fn test_that_waited_for(&self, client: &Client) -> Option<&'a Test> {
         let is_retried = matches!(client.requester, Requester::Owner(_)) && client.count() >= 3;
         let test = self.case.test_in(&client.namespace).filter(|test| is_retried && test.outcome != Outcome::Passed)?;
-        (self.case.read("test-failure-shows", &test.message)?.get("shows") == "timeout").then_some(test)
+        (self.case.read("test-failure-shows", &test.error())?.get("shows") == "timeout").then_some(test)
     }
 
     fn state(&self, client: &Client) -> State {

@@ -45,7 +45,7 @@ fn check(case: &Case) -> Vec<Finding> {
         let is_mutating = refusal.get("plugin").ends_with("Webhook")
             && webhooks.named(refusal.get("policy")).is_some_and(|webhook| webhook.is_mutating());
         let plugin = if is_mutating { "MutatingAdmissionWebhook" } else { refusal.get("plugin") };
-        (plugin.to_owned(), refusal.get("reason").to_owned(), plugin::offender(refusal))
+        (plugin.to_owned(), refusal.get("reason").to_owned(), plugin::offenders(refusal).join(" "))
     };
     let judged = group_by(refusals, reason).into_iter().map(|(reason, refusals)| (reason, judge.clients(refusals)));
     // An install leaves a trail of brief refusals that differ only in a name. They are one piece of history.
@@ -65,7 +65,7 @@ fn check(case: &Case) -> Vec<Finding> {
 fn finding(case: &Case, plugin: &str, story: &Story, startup: &Startup) -> Finding {
     let (example, subject) = (story.example, ObjectRef::global("AdmissionPlugin", plugin));
     let of_each_client = || story.current().filter_map(|client| client.refusals.first());
-    let offenders = list(of_each_client().map(plugin::offender).filter(|name| !name.is_empty()).unique(), 3);
+    let offenders = list(of_each_client().flat_map(plugin::offenders).filter(|name| !name.is_empty()).unique(), 4);
     let meaning = plugin::meaning(example, &offenders, plugin::culprits(case, example).first());
     let is_known = plugin != plugin::UNKNOWN;
     let refuses = story.tense("refuses", "refused");

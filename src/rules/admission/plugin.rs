@@ -8,9 +8,10 @@ use regex::Regex;
 use super::client::quoted;
 use super::refusal::Refusal;
 use crate::case::{Case, Kind, ObjectRef, Place};
+use crate::parse::template;
 use crate::rules::common::command;
 use crate::time::{Span, Time};
-use crate::wording::{list, shell_word};
+use crate::wording::shell_word;
 
 pub const UNKNOWN: &str = "unknown";
 
@@ -21,18 +22,18 @@ static REJECTED_FIELD: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// The fields that a constraint or a policy turned down. Those that the account may not use at all name none.
-fn rejected_fields(refusal: &Refusal) -> String {
+fn rejected_fields(refusal: &Refusal) -> Vec<String> {
     let fields = REJECTED_FIELD.captures_iter(refusal.get("detail")).filter_map(|found| found.get(1));
-    list(fields.map(|field| field.as_str()).sorted().dedup(), 4)
+    fields.map(|field| field.as_str()).sorted().dedup().map(str::to_owned).collect()
 }
 
-/// The quota, policy, webhook or field that tells one refusal from another of the same plugin and wording.
-pub fn offender(refusal: &Refusal) -> String {
+/// The quota, policy, webhook or fields that tell one refusal from another of the same plugin and wording.
+pub fn offenders(refusal: &Refusal) -> Vec<String> {
     match (refusal.get("plugin"), refusal.get("policy")) {
         ("SecurityContextConstraint" | "PodSecurityPolicy", _) => rejected_fields(refusal),
-        (UNKNOWN, _) => crate::parse::template::of(&quoted(refusal.get("detail"), 40)),
-        (_, "") => refusal.get("field").to_owned(),
-        (_, policy) => policy.to_owned(),
+        (UNKNOWN, _) => vec![template::of(&quoted(refusal.get("detail"), 40))],
+        (_, "") => vec![refusal.get("field").to_owned()],
+        (_, policy) => vec![policy.to_owned()],
     }
 }
 
@@ -68,7 +69,7 @@ pub struct Meaning {
     pub unsafe_fix: &'static str,
 }
 
-/// `offenders` is the list of [`offender`]s, and `culprit` that of this refusal.
+/// `offenders` lists those of the whole finding, and `culprit` is that of this refusal.
 pub fn meaning(refusal: &Refusal, offenders: &str, culprit: Option<&ObjectRef>) -> Meaning {
     let (reason, detail) = (refusal.get("reason"), quoted(refusal.get("detail"), 240));
     let look = culprit.map(|culprit| format!(": {}", command("describe", culprit))).unwrap_or(".".to_owned());
@@ -232,7 +233,7 @@ impl Startup {
             ),
             _ => (
                 self.off.first()?,
-                "The API server's start-up lines list the plugins that are off, and this is not among them: it is enabled.",
+                "The API server's start-up lines list the plugins that are off, and this is not among them, so it seems to be enabled.",
                 "API server listed the plugins that are off, without this one",
             ),
         };

@@ -152,7 +152,12 @@ fn is_provoked(case: &Case, refusal: &Refusal) -> bool {
     let is_tests_webhook = refusal.get("policy").ends_with(".k8s.io") && !refusal.is_standing;
     let ran_then =
         |test: &Test| test.start.zip(test.end).is_some_and(|(start, end)| (start..=end).contains(&refusal.first));
-    tests.any(|test| test.outcome == Outcome::Passed)
+    // The cluster's logs also cover runs whose output is not in the case.
+    let is_other_run = service.as_ref().is_some_and(|service| {
+        service.get("name") == "e2e-test-webhook" && case.test_in(service.get("namespace")).is_none()
+    });
+    is_other_run
+        || tests.any(|test| test.outcome == Outcome::Passed)
         || (is_tests_webhook && case.tests().iter().any(|test| test.outcome == Outcome::Passed && ran_then(test)))
 }
 
@@ -251,7 +256,7 @@ fn in_conditions(case: &Case, sort: Sort) -> Vec<Refusal<'_>> {
 
 fn in_failed_tests(case: &Case, sort: Sort) -> impl Iterator<Item = Refusal<'_>> {
     case.tests().iter().filter(|test| test.outcome != Outcome::Passed).filter_map(move |test| {
-        let values = Values::Read(sort.read_answer(case, &test.message.replace('\n', " "))?);
+        let values = Values::Read(sort.read_answer(case, &test.error())?);
         let (at, place) = (test.failed_at.unwrap_or(case.now()), test.message_place.unwrap_or(test.place));
         let refusal = Refusal::new(values, at, place, source::TEST, Requester::Test(test.reference()));
         Some(Refusal { failed_test: Some(test), ..refusal.in_namespace(test.namespaces.first()) })

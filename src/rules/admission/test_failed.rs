@@ -94,7 +94,7 @@ fn accuse(case: &Case, test: &Test, surroundings: &Surroundings, finding: &mut F
     let mut blame = |rules, object| finding.blame_at(rules, object, at);
     // Those rules know best whether a refusal failed this test, and offer the test if so.
     blame(REFUSALS, test.reference());
-    let text = test.message.replace('\n', " ");
+    let text = test.error();
     let refusals = [
         (Sort::Webhook, "a webhook could not be called"),
         (Sort::Admission, "admission refused it"),

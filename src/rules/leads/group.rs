@@ -52,9 +52,20 @@ pub fn shape(template: &str) -> u64 {
     plain.take(SHAPING_WORDS).fold(0, |hash, word| xxh3_64_with_seed(word.as_bytes(), hash))
 }
 
-/// A line without its envelope and the logger's header.
+/// A record without its envelope and the logger's header.
 pub fn message(case: &Case, place: Place) -> String {
-    record::peel(case.line(place).as_bytes(), case.member(place.file).origin.format).message()
+    const MOST_LINES: usize = 40;
+    let (format, mut lines) = (case.member(place.file).origin.format, Vec::new());
+    case.each_line(place.file, place.line, |_, line| {
+        lines.push(case.plain_text(place.file, line));
+        lines.len() < MOST_LINES
+    });
+    let mut lines = lines.iter().map(String::as_bytes);
+    let mut line = record::peel(lines.next().unwrap_or_default(), format);
+    if line.is_open() {
+        line.join(lines, format);
+    }
+    line.message()
 }
 
 /// Reads the hits as they are stored, a log at a time: putting several hundred thousand in order first is too slow.

@@ -113,7 +113,9 @@ impl Judge {
         let maintenance = Maintenance::of(case);
         let matters = |finding: &Finding, onset: Time| {
             let is_history = finding.status == Status::Resolved && maintenance.at(onset).is_some();
-            finding.severity > Severity::Info && !is_history
+            // A test whose cause is known needs no lead.
+            let is_explained_test = finding.subject.kind == "Test" && !finding.caused_by.is_empty();
+            finding.severity > Severity::Info && !is_history && !is_explained_test
         };
         let onsets = findings.iter().enumerate().filter_map(|(position, finding)| {
             // A test's start says nothing; its failure does.

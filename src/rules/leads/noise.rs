@@ -12,6 +12,7 @@ const ROUTINE: &[&str] = &[
     "because it is being terminated",
     "has been deleted",
     "error syncing item",
+    "requeuing: resource name may not be empty",
     "ResourceVersion in precondition",
     "the server could not find the requested resource",
     // Watches and clients that go away
@@ -29,6 +30,7 @@ const ROUTINE: &[&str] = &[
     "timeout or abort while handling",
     "post-timeout activity",
     "Post-timeout activity",
+    "Header called after Handler finished",
     "client-side throttling",
     "TLS handshake error",
     // Start-up and rollouts
@@ -45,11 +47,16 @@ const ROUTINE: &[&str] = &[
     "Missing operand on node",
     "Missing PodIP in operand",
     "falling back to slow path",
+    // An API server that is being replaced misses the files of its revision.
+    "Failed to watch cert and key file",
+    "key failed with : open ",
     "would violate PodSecurity",
     // The kubelet asks about containers and volumes that have just been removed
     "ContainerStatus from runtime service failed",
     "ContainerStatus from runtime failed",
     "RemoveStaleState",
+    "Unable to fetch pod log stats",
+    "failed to collect filesystem stats",
     "code = NotFound",
     "container is not created or running",
     "container is stopping",
