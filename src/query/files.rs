@@ -86,7 +86,7 @@ pub fn ls(view: &View, filter: &Filter, listing: Listing, out: &mut dyn Write) -
         (view.note)(&format!("no file matches{}", view.during()));
         return Ok(());
     }
-    let mut rows = vec![table::header(&["SIZE", "SOURCE", "FROM", "TO", "PATH"])];
+    let mut rows = vec![table::row(&["SIZE", "SOURCE", "FROM", "TO", "PATH"])];
     for (file, (from, to)) in files {
         let member = view.case.member(file);
         let source = Some(&*member.origin.source).filter(|source| !source.is_empty());

@@ -2,11 +2,15 @@
 //!
 //! All text from an archive passes through `wording::printable` on its way to anything but JSON.
 
+pub mod audit;
+pub mod events;
 pub mod files;
 pub mod grep;
 mod lines;
+pub mod logs;
 mod miss;
 pub mod moment;
+pub mod objects;
 mod order;
 mod search;
 mod table;

@@ -29,6 +29,6 @@ pub fn render(rows: impl IntoIterator<Item = Vec<String>>) -> String {
     text
 }
 
-pub fn header(names: &[&str]) -> Vec<String> {
-    names.iter().map(|name| (*name).to_owned()).collect()
+pub fn row(cells: &[&str]) -> Vec<String> {
+    cells.iter().map(|cell| (*cell).to_owned()).collect()
 }

@@ -1,8 +1,14 @@
 //! The look-up commands, a file each. `case_args` finds their case and runs them.
 
+mod audit;
 mod case_args;
+mod describe;
+mod events;
+mod get;
 mod grep;
+mod logs;
 mod ls;
+mod object_args;
 mod show;
 mod use_case;
 
@@ -12,6 +18,11 @@ use super::{Global, Outcome};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    Get(get::Args),
+    Describe(describe::Args),
+    Logs(logs::Args),
+    Events(events::Args),
+    Audit(audit::Args),
     Grep(grep::Args),
     Show(show::Args),
     Ls(ls::Args),
@@ -29,6 +40,11 @@ enum RowFormat {
 impl Command {
     pub(super) fn run(self, global: &Global) -> Result<Outcome> {
         match self {
+            Command::Get(args) => args.run(global),
+            Command::Describe(args) => args.run(global),
+            Command::Logs(args) => args.run(global),
+            Command::Events(args) => args.run(global),
+            Command::Audit(args) => args.run(global),
             Command::Grep(args) => args.run(global),
             Command::Show(args) => args.run(global),
             Command::Ls(args) => args.run(global),

@@ -1,0 +1,32 @@
+use anyhow::Result;
+
+use super::case_args::CaseArgs;
+use super::object_args::ObjectArgs;
+use crate::cli::window_args::WindowArgs;
+use crate::cli::{Global, Outcome};
+use crate::query::objects::describe::describe;
+
+/// Show objects in full, with their Events and the findings about them
+#[derive(clap::Args)]
+#[command(after_help = "\
+The time flags narrow the Events and the findings.
+
+Examples:
+  mustread describe pod/web-1 -n shop --from must-gather.tar.gz
+  mustread describe co ingress
+  mustread describe nodes -l node-role.kubernetes.io/worker --since 1h")]
+pub struct Args {
+    #[command(flatten)]
+    objects: ObjectArgs,
+    #[command(flatten)]
+    case: CaseArgs,
+    #[command(flatten)]
+    window: WindowArgs,
+}
+
+impl Args {
+    pub(super) fn run(self, global: &Global) -> Result<Outcome> {
+        let selection = self.objects.selection()?;
+        self.case.look_up(global, &self.window, |view, rules, out| describe(view, &selection, rules, out))
+    }
+}

@@ -1,0 +1,12 @@
+//! `get` and `describe`: API objects, named and printed as `oc` does it.
+
+mod columns;
+pub mod describe;
+pub mod get;
+mod json;
+pub mod jsonpath;
+pub mod resource;
+pub mod select;
+pub mod selector;
+mod sort;
+mod yaml;
