@@ -1,0 +1,113 @@
+//! What both kinds of pile-up share: finding crowded objects, their rate of growth, and who writes to them.
+
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+
+use crate::case::{Case, Object, Signal, kind};
+use crate::rules::common::{command, group_by};
+use crate::rules::controllers::TOLD;
+use crate::rules::{Finding, Step};
+use crate::signature::AUDIT;
+use crate::time::{Span, Time};
+use crate::wording::{count, list, plural, shell_word};
+
+/// One object's entries that repeat.
+pub struct Pile<'a> {
+    pub object: Object<'a>,
+    /// What repeats, without whatever differs between objects.
+    pub pattern: String,
+    pub size: usize,
+}
+
+/// The piles in objects of any kind that pass `is_crowded`, which must not parse them. Those of one kind and pattern
+/// are one controller's work, and come together with the largest first.
+pub fn piles<'a>(
+    case: &'a Case,
+    is_crowded: impl Fn(Object) -> bool,
+    pile_in: impl Fn(Object<'a>) -> Option<Pile<'a>>,
+) -> impl Iterator<Item = Vec<Pile<'a>>> {
+    let objects = case.kinds().filter(|kind| *kind != kind::EVENT).flat_map(|kind| case.unparsed_objects(kind));
+    let piles = objects.filter(|object| is_crowded(*object)).filter_map(pile_in);
+    let groups =
+        group_by(piles.sorted_by_key(|pile| Reverse(pile.size)), |pile| (pile.object.kind, pile.pattern.clone()));
+    groups.into_values()
+}
+
+/// `one every 7m37s`, for entries that were added from `first` to `last`.
+pub fn rate(entries: usize, first: Time, last: Time) -> Option<String> {
+    let each = Span((last - first).0.checked_div(entries as i64 - 1).filter(|each| *each > 0)?);
+    Some(format!("one every {each}"))
+}
+
+/// The manager that `managedFields` gives for a field such as `f:metadata.f:finalizers`, as the step of its last write.
+pub fn manager<'a>(object: Object<'a>, field: &str) -> Option<(&'a str, Option<Step>)> {
+    let entries =
+        object.get("metadata.managedFields").items().filter(|entry| entry.key("fieldsV1").get(field).exists());
+    let entry = entries.max_by_key(|entry| entry.key("time").time())?;
+    let name = entry.key("manager");
+    let text = format!("{} last wrote to the object", name.str());
+    Some((
+        name.str(),
+        entry.key("time").time().map(|at| Step::of_object("last-written", at, text, object.place_of(name))),
+    ))
+}
+
+/// The audit records of the changes to objects of a kind.
+pub fn writes<'a>(case: &'a Case, kind: &str) -> impl Iterator<Item = Signal<'a>> + use<'a> {
+    let resource = plural(&kind.to_lowercase());
+    case.signals(AUDIT).into_iter().filter(move |record| {
+        record.get("resource") == resource
+            && matches!(record.get("verb"), "update" | "patch")
+            && record.get("code") == "200"
+    })
+}
+
+/// Says who most likely adds to `field`, which is in the status if `in_status`.
+pub fn name_writer(case: &Case, object: Object, field: &str, finding: &mut Finding) {
+    let in_status = field.starts_with("f:status");
+    let own = writes(case, object.kind.name)
+        .filter(|it| it.get("name") == object.name() && it.get("namespace") == object.namespace());
+    let (fitting, others): (Vec<_>, Vec<_>) =
+        own.partition(|record| (record.get("subresource") == "status") == in_status);
+    // A kind without a status subresource takes its status with the rest.
+    let records = if fitting.is_empty() && in_status { others } else { fitting };
+    let by_user = group_by(records, |record| record.get("user")).into_iter();
+    let busiest = by_user
+        .map(|(user, records)| (records.iter().map(|it| it.count()).sum::<usize>(), user, records))
+        .max_by_key(|it| it.0);
+    let mut witnesses = Vec::new();
+    if let Some((name, step)) = manager(object, field) {
+        witnesses.push(format!("{name}, by managedFields"));
+        finding.steps.extend(step);
+    }
+    if let Some((total, user, records)) = busiest.filter(|(total, ..)| *total > 1) {
+        witnesses.push(format!("the user {user}, by {} in the audit log", count(total, "write")));
+        finding.steps.extend(Step::folded("written", &records, format!("{user} updated the object")));
+    }
+    if witnesses.is_empty() {
+        finding.missing.push("Neither managedFields nor an audit log shows who writes to it. Ask for `oc adm must-gather -- /usr/bin/gather_audit_logs`.".to_owned());
+    }
+    finding.say(match (witnesses.is_empty(), object.kind.group) {
+        (false, _) => format!("The likely writer is {}.", witnesses.join(", acting as ")),
+        (true, "machineconfiguration.openshift.io") => {
+            "The likely writer is machine-config-controller, which reconciles this kind.".to_owned()
+        }
+        (true, _) => format!("The likely writer is the controller that reconciles {} objects.", object.kind.name),
+    });
+}
+
+/// Lists the other objects of the group, and adds the first two steps to take.
+pub fn advise(group: &[Pile], finding: &mut Finding) {
+    let others = group.iter().skip(1).map(|pile| pile.object);
+    if group.len() > 1 {
+        finding.say(format!("The same happens to {}.", list(others.clone().map(Object::name), TOLD)));
+        finding.affected = others.clone().map(Object::reference).collect();
+        finding.evidence.extend(others.take(TOLD).map(Object::place));
+    }
+    let (look, name) = (command("describe", &finding.subject), shell_word(&finding.subject.name));
+    finding.next_steps.push(format!("Confirm the writer: {look} and `mustread grep -F {name}`"));
+    finding.next_steps.push(
+        "This is a defect in that controller, so update or stop it first. Until then the list grows back.".to_owned(),
+    );
+}

@@ -1,0 +1,324 @@
+use foldhash::HashSet;
+use itertools::Itertools;
+
+use super::incident::{self, Incident};
+use super::taint::{Taint, is_built_in, is_control_plane};
+use super::waiting::{self, Waiting};
+use super::{author, family};
+use crate::case::{Case, Object, ObjectRef, kind};
+use crate::layout::source;
+use crate::rules::common::{command, group_by};
+use crate::rules::controllers::TOLD;
+use crate::rules::{Confidence, Finding, Rule, Severity, Status, Step, TestedOn};
+use crate::time::Span;
+use crate::wording::{count, list, shell_word, shorten};
+
+pub const RULE: Rule = Rule {
+    name: "taint-eviction",
+    summary: "A NoExecute taint evicted pods, or keeps their replacements from a node.",
+    explanation: "\
+Reads evictions in the controller manager's log, Events and pod conditions. None of them names the taint, so it is taken \
+from the pod's Node, the node controller's log or the scheduler's messages, and tolerations are matched against it. One \
+finding has the taint, its nodes, who applied it by `managedFields` and the audit log, the evicted pods, the replacements \
+that cannot be placed, and the toleration that they lack.
+
+It is active while a replacement waits, and resolved once none does. Evictions by a taint that has gone again are `info`. \
+A built-in taint reflects its node's state, and is shown as a symptom of `node-not-ready`. The control-plane taint evicts \
+nothing, and a pod in ContainerCreating already has a node; the finding says so where they might mislead.",
+    tested_on: &[TestedOn::Recording, TestedOn::PublicArchive, TestedOn::Constructed],
+    check,
+};
+
+const UNNAMED: &str = "unknown";
+/// A healthy node has a pod's sandbox and volumes ready within this time.
+const CREATED_WITHIN: Span = Span::minutes(2);
+
+fn check(case: &Case) -> Vec<Finding> {
+    let waiting = waiting::all(case);
+    let incidents = incident::all(case, &waiting);
+    let blocked = |incident: &Incident| incident.blocked.iter().filter_map(|index| waiting.get(*index)).collect_vec();
+    incidents.iter().filter_map(|incident| finding(case, incident, &blocked(incident))).collect()
+}
+
+/// `the taint gpu=true:NoExecute`
+fn told(incident: &Incident) -> String {
+    match (incident.key, incident.value) {
+        ("", _) => "a NoExecute taint".to_owned(),
+        (key, "") => format!("the taint {key}:NoExecute"),
+        (key, value) => format!("the taint {key}={value}:NoExecute"),
+    }
+}
+
+fn finding(case: &Case, incident: &Incident, blocked: &[&Waiting]) -> Option<Finding> {
+    let (taint, nodes, evicted) = (told(incident), incident.nodes(), incident.evictions.len());
+    let on = match nodes.first() {
+        None => String::new(),
+        Some(node) if nodes.len() == 1 => format!(" on {node}"),
+        Some(_) => format!(" on {} nodes", nodes.len()),
+    };
+    let effect = match (evicted, blocked.len()) {
+        (_, 0) => format!("evicted {}", count(evicted, "pod")),
+        (0, waiting) => format!("leaves {} without a node", count(waiting, "pod")),
+        (_, waiting) => {
+            format!("evicted {}, and {} cannot be placed", count(evicted, "pod"), count(waiting, "replacement"))
+        }
+    };
+    let title = format!("{}{on} {effect}", taint.replacen("the t", "T", 1).replacen("a N", "A N", 1));
+    let place = incident.standing.first().map(|it| it.place()).or(incident.evictions.first().map(|it| it.place))?;
+    let subject = ObjectRef::global("Taint", if incident.key.is_empty() { UNNAMED } else { incident.key });
+    let mut finding = Finding::new(RULE.name, subject, title, place);
+    finding.evidence.extend(incident.standing.iter().take(TOLD).map(|taint| taint.place()));
+    finding.culprits = nodes.iter().map(|node| ObjectRef::global("Node", node)).collect();
+    finding.affected =
+        incident.evictions.iter().map(|it| it.reference()).chain(blocked.iter().map(|it| it.reference())).collect();
+    finding.steps = steps(incident, blocked);
+    if incident.standing.is_empty() {
+        finding.episode = incident.evictions.first()?.at.to_string();
+        finding.confidence = Confidence::Likely;
+    }
+    let creating = stuck_creating(case, incident);
+    judge(case, incident, blocked, !creating.is_empty(), &mut finding);
+    if is_built_in(incident.key) {
+        explain_built_in(incident, &mut finding);
+    } else {
+        explain_custom(case, incident, &mut finding);
+    }
+    tell_victims(incident, blocked, &mut finding);
+    rule_out(case, incident, &creating, &mut finding);
+    // A delayed eviction by a taint of unknown name is most often a failed node's.
+    let may_be_node = |eviction: &&super::eviction::Eviction| {
+        is_built_in(incident.key) || (incident.key.is_empty() && !eviction.is_immediate)
+    };
+    for eviction in incident.evictions.iter().filter(may_be_node).unique_by(|eviction| eviction.node) {
+        finding.blame_at(&["node-not-ready"], ObjectRef::global("Node", eviction.node), eviction.at);
+    }
+    for taint in incident.standing.iter().filter(|taint| is_built_in(taint.key)) {
+        finding.blame_at(&["node-not-ready"], taint.node.reference(), case.now());
+    }
+    Some(finding)
+}
+
+fn judge(case: &Case, incident: &Incident, blocked: &[&Waiting], has_stuck_pods: bool, finding: &mut Finding) {
+    let stands = !incident.standing.is_empty();
+    let is_pinned = incident.evictions.iter().any(|eviction| eviction.pod.is_some()) && is_built_in(incident.key);
+    let are_victims_seen =
+        case.has(source::SCHEDULER) || incident.evictions.iter().all(|it| case.was_listed(kind::POD, it.name.0));
+    let is_gone = !stands && case.kinds_named("Node").any(|kind| kind == kind::NODE);
+    finding.status = match blocked.iter().map(|pod| pod.status).max() {
+        Some(_) if !is_gone => Status::Active,
+        _ if stands && (is_pinned || has_stuck_pods) => Status::Active,
+        _ if are_victims_seen || is_gone => Status::Resolved,
+        _ => Status::Unknown,
+    };
+    finding.severity = match finding.status {
+        Status::Active
+            if !is_built_in(incident.key) && blocked.iter().any(|pod| pod.name.0.starts_with("openshift-")) =>
+        {
+            Severity::Critical
+        }
+        Status::Resolved if is_gone || is_built_in(incident.key) => Severity::Info,
+        _ => Severity::Warning,
+    };
+    if finding.status == Status::Unknown {
+        finding.missing.push("Neither the evicted pods' namespaces nor the scheduler's log was gathered, so it is unknown whether they were replaced.".to_owned());
+    }
+}
+
+fn steps(incident: &Incident, blocked: &[&Waiting]) -> Vec<Step> {
+    let by_node = group_by(&incident.evictions, |eviction| eviction.node);
+    // A step for each of a few nodes, or one for them all.
+    let groups = if by_node.len() > TOLD {
+        vec![("", incident.evictions.iter().collect())]
+    } else {
+        by_node.into_iter().collect_vec()
+    };
+    let evictions = groups.into_iter().filter_map(|(node, evictions)| {
+        let (first, last) = (evictions.first()?, evictions.last()?);
+        let from = if node.is_empty() { String::new() } else { format!(" from {node}") };
+        let text = format!("Evicted{from}: {}", list(evictions.iter().map(|eviction| eviction.name.1), TOLD));
+        let step = Step::new("pods-evicted", first.source, first.at, text, first.place).citing(last.place);
+        Some(if last.at - first.at >= Span::seconds(1) { step.until(last.at) } else { step })
+    });
+    let waits =
+        blocked.iter().sorted_by_key(|pod| pod.spell.start).unique_by(|pod| family(pod.name)).take(TOLD).filter_map(
+            |pod| {
+                let text = format!("No node fits {}: {}", pod.name.1, super::obstacle::tally(pod.message));
+                Some(
+                    Step::new(
+                        "pod-unschedulable",
+                        pod.spell.sightings.first()?.source,
+                        pod.spell.start,
+                        text,
+                        pod.spell.place,
+                    )
+                    .citing(pod.place),
+                )
+            },
+        );
+    evictions.chain(waits).collect()
+}
+
+fn explain_built_in(incident: &Incident, finding: &mut Finding) {
+    let nodes = incident.nodes();
+    finding.cause = "a node failed".to_owned();
+    let failed = if nodes.is_empty() { "a node".to_owned() } else { list(&nodes, TOLD) };
+    finding.say(format!(
+        "Kubernetes itself set {} because of the state of {failed}, so the taint is a symptom.",
+        told(incident)
+    ));
+    let text = |node| format!("Node {node} got {}", told(incident));
+    let stated = incident
+        .standing
+        .iter()
+        .filter_map(|it| Some(Step::of_object("taint-applied", it.added()?, text(it.node.name()), it.place())));
+    let logged =
+        incident.node_failures.iter().map(|line| Step::of_signal("taint-applied", *line, text(line.get("node"))));
+    finding.steps.extend(stated.chain(logged).unique_by(|step| step.text.clone()).take(TOLD));
+    let look =
+        finding.culprits.first().map(|node| format!(": {}", command("timeline", node))).unwrap_or(".".to_owned());
+    finding.next_steps.push(format!("Find what happened to the node; the taint goes when it recovers{look}"));
+    finding.next_steps.push("Do not remove the taint by hand, and do not force-delete stateful pods while the node may still be running them.".to_owned());
+}
+
+fn explain_custom(case: &Case, incident: &Incident, finding: &mut Finding) {
+    let (taint, nodes) = (told(incident), incident.nodes());
+    finding.cause = "pods lack a toleration for a NoExecute taint".to_owned();
+    let applications = author::applications(case, incident, &taint);
+    let authors = list(applications.iter().filter_map(|it| it.by.as_ref()).unique(), TOLD);
+    let all = case.unparsed_objects(kind::NODE).len();
+    let which = match nodes.len() {
+        0 => "nodes that nothing gathered names".to_owned(),
+        some if all > some => format!("{some} of {all} nodes ({})", list(&nodes, TOLD)),
+        _ => list(&nodes, TOLD),
+    };
+    let when = applications.first().map(|first| format!(" at {}", first.step.at.clock())).unwrap_or_default();
+    let who = if authors.is_empty() { "Someone" } else { &authors };
+    finding.say(format!(
+        "{who} put {taint} on {which}{when}, and that evicts every pod there which does not tolerate it."
+    ));
+    finding.steps.extend(applications.into_iter().take(TOLD).map(|application| application.step));
+    if authors.is_empty() {
+        finding.missing.push("Neither managedFields nor an audit log shows who applied the taint. Ask for `oc adm must-gather -- /usr/bin/gather_audit_logs`.".to_owned());
+    }
+    if incident.key.is_empty() {
+        finding.cause = "a NoExecute taint of unknown name".to_owned();
+        finding.missing.push(match all {
+            0 => "No log line names the taint, and no Node was gathered. Ask for `oc get nodes -o yaml`.".to_owned(),
+            _ => {
+                "No log line names the taint, and no gathered Node has one that fits: it was removed again.".to_owned()
+            }
+        });
+    }
+    let look =
+        finding.culprits.first().map(|node| format!(": {}", command("timeline", node))).unwrap_or(".".to_owned());
+    finding.next_steps.push(format!("Confirm that the taint was meant, and for these nodes{look}"));
+    if finding.severity == Severity::Info || incident.key.is_empty() {
+        finding
+            .next_steps
+            .push("Before a NoExecute taint is applied, give the pods that must stay a toleration for it.".to_owned());
+        return;
+    }
+    let matcher = match incident.value {
+        "" => "operator: Exists".to_owned(),
+        value => format!("operator: Equal, value: {value:?}"),
+    };
+    finding.next_steps.push(format!(
+        "If it was, add the toleration that the pods lack to the workloads that belong there, through their operator where they have one: `{{key: {:?}, {matcher}, effect: NoExecute}}`",
+        incident.key
+    ));
+    let targets =
+        if nodes.is_empty() { "NODE".to_owned() } else { nodes.iter().map(|node| shell_word(node)).join(" ") };
+    let removal = shell_word(&format!("{}:NoExecute-", incident.key));
+    finding.next_steps.push(format!("If it was not, remove it: `oc adm taint nodes {targets} {removal}`"));
+    finding.next_steps.push("Do not make pods tolerate every taint: they would then stay on failed nodes too. Deleting Pending pods changes nothing.".to_owned());
+}
+
+fn tell_victims(incident: &Incident, blocked: &[&Waiting], finding: &mut Finding) {
+    if !incident.evictions.is_empty() {
+        let namespaces = incident.evictions.iter().map(|eviction| eviction.name.0).sorted().dedup();
+        finding.say(format!("It evicted {} in {}.", count(incident.evictions.len(), "pod"), list(namespaces, TOLD)));
+    }
+    if blocked.is_empty() {
+        if finding.status == Status::Resolved {
+            finding.say("No replacement was seen waiting for a node.");
+        }
+        return;
+    }
+    let workloads = list(blocked.iter().map(|pod| pod.workload().name).unique(), TOLD);
+    let pods = count(blocked.len(), "Pending pod");
+    finding.say(format!("That leaves {pods} of {workloads} without a toleration for it, and no other node fits."));
+    let has_tried = |pod: &Object| pod.get("spec.tolerations").find("key", incident.key).exists();
+    if let Some(pod) = blocked.iter().filter_map(|pod| pod.pod).find(has_tried).filter(|_| !is_built_in(incident.key)) {
+        finding
+            .say(format!("Pod {} does have a toleration with that key, but its value or effect differs.", pod.name()));
+        finding.evidence.push(pod.place_of(pod.get("spec.tolerations").find("key", incident.key)));
+    }
+}
+
+/// The pods that were made after the taint and have a node, but have not started there.
+fn stuck_creating<'a>(case: &'a Case, incident: &Incident) -> Vec<Object<'a>> {
+    if incident.standing.is_empty() {
+        return Vec::new();
+    }
+    let since = incident.period().map(|(first, _)| first - Span::minutes(1));
+    let is_stuck = |pod: &Object| {
+        let reasons = pod.get("status.containerStatuses").items().map(|it| it.get("state.waiting.reason").str());
+        pod.created().is_some_and(|created| Some(created) >= since && case.now() - created > CREATED_WITHIN)
+            && pod.deleted().is_none()
+            && reasons.into_iter().any(|reason| reason == "ContainerCreating")
+    };
+    case.unparsed_objects(kind::POD).into_iter().filter(is_stuck).collect()
+}
+
+fn rule_out(case: &Case, incident: &Incident, creating: &[Object], finding: &mut Finding) {
+    if let Some(example) = creating.first() {
+        let nodes = list(creating.iter().map(|pod| pod.get("spec.nodeName").str()).unique(), TOLD);
+        let warning = |pod: &Object| {
+            case.events_about(&pod.reference())
+                .into_iter()
+                .rfind(|it| it.is_warning && &*it.reason != "FailedScheduling")
+        };
+        let witness = creating.iter().find_map(|pod| Some((*pod, warning(pod)?)));
+        let own = match witness {
+            Some((pod, event)) => {
+                format!("Pod {} has an error of its own, {}: {}", pod.name(), event.reason, shorten(event.text(), 160))
+            }
+            None => "No gathered Event says what holds them; the kubelet's journal there would.".to_owned(),
+        };
+        let pods = count(creating.len(), "pod");
+        finding.ruled_out.push(format!("The taint alone does not explain {pods} in ContainerCreating: such a pod already has a node, here {nodes}. {own}"));
+        finding.evidence.push(witness.map_or(example.place(), |(_, event)| event.place));
+        let look = command("describe", &witness.map_or(*example, |(pod, _)| pod).reference());
+        let before_warning = finding.next_steps.len().saturating_sub(1);
+        finding.next_steps.insert(
+            before_warning,
+            format!("Treat ContainerCreating as a second question, of sandbox, volume or image: {look}"),
+        );
+    }
+    if is_built_in(incident.key) {
+        return;
+    }
+    if let Some(taint) = incident.standing.first() {
+        let nodes: HashSet<_> = incident.standing.iter().map(|taint| taint.node.name()).collect();
+        let stays = |pod: &Object| {
+            nodes.contains(pod.get("spec.nodeName").str()) && pod.deleted().is_none() && taint.spares(*pod)
+        };
+        if let stayed @ 1.. = case.unparsed_objects(kind::POD).into_iter().filter(stays).count() {
+            finding.ruled_out.push(format!(
+                "The nodes did not lose everything: {} with a toleration stayed on them.",
+                count(stayed, "pod")
+            ));
+        }
+    }
+    let mut taints = case.unparsed_objects(kind::NODE).into_iter().flat_map(Taint::all_of);
+    if taints.any(|taint| is_control_plane(taint.key) && taint.key != incident.key) {
+        finding
+            .ruled_out
+            .push("The control-plane taint, which the scheduler also counts, is normal and evicts nothing.".to_owned());
+    }
+    if !incident.evictions.is_empty() {
+        finding
+            .ruled_out
+            .push("No disruption budget failed: a taint deletes pods directly, and budgets do not apply.".to_owned());
+    }
+}
