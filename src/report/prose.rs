@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::model::{Cluster, Coverage, Finding, Lead, Step};
+use super::model::{Cluster, Coverage, Finding, Lead, Pods, Step};
 use crate::case::ObjectRef;
 use crate::layout::source;
 use crate::time::{Span, Time};
@@ -121,11 +121,15 @@ impl Cluster {
             let faults = if faults.is_empty() { ", none degraded or unavailable" } else { &faults };
             ("Operators", format!("{}{faults}{}", operators.total, named("progressing", &operators.progressing)))
         });
-        let pods = self.pods.as_ref().map(|pods| {
-            let phases = pods.by_phase.iter().map(|(phase, number)| format!("{number} {phase}")).join(", ");
-            ("Pods", format!("{}: {phases}; {}", pods.total, count(pods.restarts as usize, "restart")))
-        });
+        let pods = self.pods.as_ref().map(|pods| ("Pods", pods.phrase()));
         [nodes, operators, pods].into_iter().flatten().collect()
+    }
+}
+
+impl Pods {
+    pub fn phrase(&self) -> String {
+        let phases = self.by_phase.iter().map(|(phase, number)| format!("{number} {phase}")).join(", ");
+        format!("{} ({phases}), {}", self.total, count(self.restarts as usize, "restart"))
     }
 }
 

@@ -36,15 +36,12 @@ fn about(findings: &[Finding], coverage: &Coverage, searched: &str) -> Vec<Strin
             (Status::Resolved, false) => "Over by now: ",
             _ => "",
         };
-        let symptoms = if tree.len() > 1 {
-            format!(" It explains {}.", count(tree.len() - 1, "more finding"))
-        } else {
-            String::new()
-        };
+        let symptoms =
+            if tree.len() > 1 { format!(" It has {}.", count(tree.len() - 1, "symptom")) } else { String::new() };
         lines.push(format!("{label}{}.{symptoms}", tree[0].title.trim_end_matches('.')));
     }
     if faults.len() > shown {
-        lines.push(format!("{} follow below.", count(faults.len() - shown, "more fault")));
+        lines.push(format!("The report has {}.", count(faults.len() - shown, "more fault")));
     }
     lines.extend(caveat);
     lines

@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::map::{Class, Map};
 use super::shapes::{is_person, is_public};
 use crate::case::{Case, Kind, Object, kind};
+use crate::layout::source;
 use crate::report::citation::short_node_name;
 use crate::signature;
 
@@ -56,14 +57,15 @@ fn nodes(case: &Case, map: &mut Map) {
     // Nodes that are gone, or whose objects were not gathered.
     let logs =
         case.files().flat_map(|(_, member)| member.spans.iter().map(|span| &*span.host).chain([&*member.origin.node]));
-    let events = case.events().map(|event| event.fields());
-    let events =
-        events.flat_map(|event| [&*event.host, if &*event.object_kind == "Node" { &event.object_name } else { "" }]);
+    let events = case.events().map(|event| event.fields()).filter_map(|event| match &*event.object_kind {
+        "Node" => Some(&*event.object_name),
+        // Other components give their pod as an Event's host.
+        _ => (&*event.component == source::KUBELET).then_some(&*event.host),
+    });
     let pods = texts(&case.unparsed_objects(kind::POD), &["spec.nodeName"]);
     // Longest first, so that a short host name joins its full one.
     for name in logs.chain(events).chain(pods).unique().sorted_by_key(|name| (std::cmp::Reverse(name.len()), *name)) {
-        // Controllers give their lease identity, `host_uuid`, as an Event's host.
-        add_node(map, "node", name.split('_').next().unwrap_or(name), &[]);
+        add_node(map, "node", name, &[]);
     }
 }
 

@@ -10,6 +10,7 @@ use super::model::{Coverage, Finding, Lead, Timeline};
 use super::outline::{Entry, Outline, Room, Row, left_out};
 use super::prose::{self, date_and_time, one_line, short_source};
 use super::{Options, Report, brief};
+use crate::layout::source;
 use crate::rules::{Severity, Status};
 use crate::time::Time;
 use crate::wording::{count, list, shorten};
@@ -18,6 +19,8 @@ const ROOM: Room = Room { roots_in_full: 15, symptoms_in_full: 4, symptoms: 20, 
 const MOST_STEPS: usize = 30;
 /// Of damaged files, and of lines that no step cites.
 const MOST_LISTED: usize = 5;
+/// With the control plane's, the logs that coverage names first.
+const TELLING_LOGS: [&str; 4] = [source::KUBELET, source::AUDIT, source::TEST, "pods"];
 const DEEPEST: usize = 4;
 const LONGEST_SOURCE: usize = 16;
 
@@ -193,7 +196,8 @@ fn leads(sheet: &mut Sheet, leads: &[Lead]) {
 
 fn coverage(sheet: &mut Sheet, coverage: &Coverage) {
     heading(sheet, "Coverage", "");
-    let sources = coverage.by_source();
+    let mut sources = coverage.by_source();
+    sources.sort_by_key(|logs| !source::CONTROL_PLANE.contains(&logs.source) && !TELLING_LOGS.contains(&logs.source));
     let last = sources.iter().filter_map(|logs| logs.span).map(|(_, to)| to).max();
     let day = |time: Time| time.format("%F");
     let clock = |time: Time| time.format(if last.map(day) == Some(day(time)) { "%H:%M" } else { "%F %H:%M" });
@@ -202,7 +206,11 @@ fn coverage(sheet: &mut Sheet, coverage: &Coverage) {
         let span = logs.span.map(|(from, to)| format!(" {}–{}", clock(from), clock(to))).unwrap_or_default();
         format!("{}{span}{nodes}", short_source(logs.source))
     });
-    let spans = if sources.is_empty() { "none".to_owned() } else { list(spans, 12) };
+    let spans = if sources.is_empty() {
+        "none".to_owned()
+    } else {
+        list(spans, source::CONTROL_PLANE.len() + TELLING_LOGS.len())
+    };
     labelled(sheet, "Logs", &[spans]);
     let missing = coverage
         .missing

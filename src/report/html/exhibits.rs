@@ -1,0 +1,57 @@
+//! What the page shows of a case beyond the report. It is plain data, so that masking and redaction reach all of it.
+
+use serde::{Deserialize, Serialize};
+
+use super::chart::Chart;
+use super::context::{self, Context};
+use super::health::{self, Panel};
+use crate::case::Case;
+use crate::report::model::Finding;
+use crate::report::{Report, masked};
+use crate::rules::Severity;
+
+#[derive(Serialize, Deserialize)]
+pub struct Exhibits {
+    pub(super) panels: Vec<Panel>,
+    pub(super) contexts: Vec<Context>,
+    /// None where nothing in the case gives a year.
+    pub(super) chart: Option<Chart>,
+}
+
+/// How something stands, best first. Each has a shape as well as a colour.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Tone {
+    Good,
+    Note,
+    Unknown,
+    Busy,
+    Warn,
+    Bad,
+}
+
+impl Exhibits {
+    pub fn gather(case: &Case, report: &Report) -> Exhibits {
+        let (chart, (panels, contexts)) = rayon::join(
+            || case.clock.is_dated.then(|| masked(Chart::of(case, report))),
+            || rayon::join(|| masked(health::panels(case)), || context::gather(case, report)),
+        );
+        Exhibits { panels, contexts, chart }
+    }
+}
+
+impl Tone {
+    pub fn of(finding: &Finding) -> Tone {
+        match finding.severity {
+            Severity::Critical => Tone::Bad,
+            Severity::Warning => Tone::Warn,
+            Severity::Info => Tone::Note,
+        }
+    }
+}
+
+impl std::fmt::Display for Tone {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
