@@ -67,7 +67,9 @@ impl Input {
             Input::Directory(root) => {
                 let entries = WalkDir::new(root).sort_by_file_name().into_iter().flatten();
                 let files = entries.filter(|entry| entry.file_type().is_file() || entry.file_type().is_symlink());
-                files.filter_map(|entry| entry.path().symlink_metadata().ok().map(|file| (entry.into_path(), file))).collect()
+                files
+                    .filter_map(|entry| entry.path().symlink_metadata().ok().map(|file| (entry.into_path(), file)))
+                    .collect()
             }
             Input::Stdin => Vec::new(),
         }

@@ -204,8 +204,13 @@ impl<'a> Deletion<'a> {
         Step::folded("controller-blocked", &self.failed_passes, text)
     }
 
+    /// A line pasted from a ticket may have lost its time.
+    pub fn gave_up_at(&self) -> Option<Time> {
+        self.gave_up.filter(|gave_up| gave_up.is_timed()).map(|gave_up| gave_up.at)
+    }
+
     pub fn gave_up_step(&self) -> Option<Step> {
-        let gave_up = self.gave_up?;
+        let gave_up = self.gave_up.filter(|gave_up| gave_up.is_timed())?;
         let text = match gave_up.get("reason") {
             "" => "Test gave up waiting".to_owned(),
             reason => format!("Test gave up: \"{reason}\""),

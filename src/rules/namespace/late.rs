@@ -114,20 +114,13 @@ impl<'a> Story<'a> {
 
     fn title(&self) -> String {
         let at_least = if self.deletion.is_request_known() { "" } else { "at least " };
-        match (self.deletion.gave_up, self.removed) {
-            (Some(gave_up), Some(removed)) => format!(
-                "Test gave up at {}, namespace removed at {}",
-                gave_up.at.clock(),
-                (removed - gave_up.at).offset_label()
-            ),
-            (Some(gave_up), None) => {
-                format!("Test gave up at {}, and no log shows whether the namespace was removed", gave_up.at.clock())
-            }
-            (None, _) => format!(
-                "Namespace {} took {at_least}{} to delete",
-                self.deletion.namespace,
-                self.took().unwrap_or_default()
-            ),
+        let (namespace, gave_up_at) = (self.deletion.namespace, self.deletion.gave_up_at());
+        let when = gave_up_at.map_or(format!("on namespace {namespace}"), |at| format!("at {}", at.clock()));
+        match (self.deletion.gave_up, self.removed.map(|removed| gave_up_at.map(|at| (removed - at).offset_label()))) {
+            (Some(_), Some(Some(offset))) => format!("Test gave up {when}, namespace removed at {offset}"),
+            (Some(_), Some(None)) => format!("Test gave up {when}, which has since been removed"),
+            (Some(_), None) => format!("Test gave up {when}, and no log shows whether the namespace was removed"),
+            (None, _) => format!("Namespace {namespace} took {at_least}{} to delete", self.took().unwrap_or_default()),
         }
     }
 
@@ -143,7 +136,7 @@ impl<'a> Story<'a> {
         };
         finding.episode =
             self.removed.filter(|_| self.case.clock.is_dated).map(|at| at.format("%FT%H")).unwrap_or_default();
-        finding.anchor = deletion.gave_up.map(|gave_up| gave_up.at);
+        finding.anchor = deletion.gave_up_at();
         finding.measure = match finding.anchor.zip(self.removed) {
             Some((gave_up, removed)) => Some((removed - gave_up, "from the test giving up to the removal")),
             None => self.took().map(|took| (took, "to delete")),
@@ -160,12 +153,8 @@ impl<'a> Story<'a> {
         let deletion = self.deletion;
         let backoff =
             self.backoff().zip(deletion.failed_passes.last()).zip(self.removed).map(|((_, last), removed)| {
-                Step::of_signal(
-                    "controller-backoff",
-                    *last,
-                    "Controller backed off after its last failed pass",
-                )
-                .until(removed)
+                Step::of_signal("controller-backoff", *last, "Controller backed off after its last failed pass")
+                    .until(removed)
             });
         let removed = deletion.removed().map(|witness| {
             let text = if deletion.finalized_in_audit.is_some() {
@@ -217,11 +206,7 @@ impl<'a> Story<'a> {
                 format!("{} ({names}) were slow to go and held namespace {namespace}{because}.", count(pods, "pod"))
             }
         });
-        let gave_up = self
-            .deletion
-            .gave_up
-            .map(|gave_up| gave_up.at)
-            .filter(|at| self.removed.is_some_and(|removed| removed > *at));
+        let gave_up = self.deletion.gave_up_at().filter(|at| self.removed.is_some_and(|removed| removed > *at));
         let still_held = gave_up
             .is_some_and(|at| self.pods_gone().max(self.deletion.failed_passes.last().map(|pass| pass.at)) > Some(at));
         match (self.backoff(), gave_up) {

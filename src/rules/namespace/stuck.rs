@@ -191,7 +191,7 @@ fn finding<'a>(case: &'a Case, culprit: ObjectRef, group: Vec<Held<'a>>) -> Opti
     };
     let mut finding = Finding::new(RULE.name, subject, title, lead.deletion.place()?);
     finding.began = group.iter().map(|held| held.since).min();
-    finding.anchor = lead.deletion.gave_up.map(|gave_up| gave_up.at);
+    finding.anchor = lead.deletion.gave_up_at();
     finding.steps = lead.steps(case);
     finding.cause = blocker.map_or("nothing shows what holds it".to_owned(), Blocker::cause);
     finding.measure = Some((age, "terminating at the gather"));
