@@ -1,0 +1,155 @@
+use foldhash::HashMap;
+
+use super::container::{Container, waiting};
+use super::group::{Common, Group, groups};
+use super::message::innermost;
+use super::sighting::{in_events, in_logs};
+use super::victim::{Victim, is_stated, victims};
+use crate::case::{Case, Kind, ObjectRef, kind};
+use crate::rules::common::{command, component};
+use crate::rules::{Finding, Rule, TestedOn};
+use crate::time::Span;
+
+pub const RULE: Rule = Rule {
+    name: "image-pull-failing",
+    summary: "A container cannot start because its image cannot be pulled.",
+    explanation: "\
+Reads waiting containers, their Events and the kubelet's log, and goes by the innermost error; where mirrors were tried, \
+by the mirrors' error. A missing image, a bad name or refused credentials count after a minute. Errors that may pass, \
+such as timeouts and rate limits, count after 3 minutes. Failures that are over are told if they lasted 10 minutes.
+
+Workloads that lack the same image are one finding, and so are those that fail at one registry for one reason. It points \
+out a tag that bypasses a mirror rule for digests.",
+    tested_on: &[TestedOn::Recording, TestedOn::Constructed],
+    check,
+};
+
+const WAITING_REASONS: [&str; 7] = [
+    "ErrImagePull",
+    "ImagePullBackOff",
+    "ErrImageNeverPull",
+    "InvalidImageName",
+    "ImageInspectError",
+    "RegistryUnavailable",
+    "SignatureValidationFailed",
+];
+const DIGEST_MIRRORS: [(Kind, &str); 2] = [
+    (Kind::new("config.openshift.io", "ImageDigestMirrorSet"), "spec.imageDigestMirrors"),
+    (Kind::new("operator.openshift.io", "ImageContentSourcePolicy"), "spec.repositoryDigestMirrors"),
+];
+const TAG_MIRRORS: (Kind, &str) = (Kind::new("config.openshift.io", "ImageTagMirrorSet"), "spec.imageTagMirrors");
+const UNEXPLAINED: &str = "the pull fails";
+
+fn check(case: &Case) -> Vec<Finding> {
+    let events = in_events(case, "Pod", &["Failed", "BackOff", "ErrImageNeverPull", "InspectFailed"])
+        .filter(|seen| case.read("image-pull-event", seen.message).is_some());
+    let sightings = waiting(case, &WAITING_REASONS).into_iter().chain(events).chain(in_logs(case, "image-not-pulled"));
+    let found = victims(case, kind::POD, sightings, is_stated).into_iter();
+    let mut found: Vec<_> =
+        found.filter(|victim| victim.outlasts(case, Span::minutes(1))).map(|victim| explained(case, victim)).collect();
+    // Events expire, so one pod's error has to stand for the others that lack the same image.
+    let known = found.iter().filter(|victim| !victim.why.get("cause").is_empty() && !victim.is_over());
+    let known: HashMap<_, _> = known.map(|victim| (image(case, victim), victim.why.clone())).collect();
+    for victim in found.iter_mut().filter(|victim| victim.why.get("cause").is_empty()) {
+        victim.why = known.get(&image(case, victim)).cloned().unwrap_or_default();
+    }
+    found.retain(|victim| victim.why.get("lasting") == "yes" || victim.outlasts(case, Span::minutes(3)));
+    let common = |victim: &Victim| {
+        let image = image(case, victim);
+        let shared = if victim.why.get("scope") == "registry" { registry(&image) } else { &image };
+        let object = (!image.is_empty()).then(|| ObjectRef::global("Image", shared));
+        Common { object, reason: victim.why_or("cause", UNEXPLAINED).to_owned() }
+    };
+    groups(found, 2, common).iter().map(|group| finding(case, group)).collect()
+}
+
+/// In a disconnected cluster the source registry always fails, and last. The mirror's error is the one to fix.
+fn mirror_error(case: &Case, victim: &Victim) -> Option<String> {
+    case.read("image-mirrors-failed", victim.telling.message).map(|mirrors| mirrors.get("error").to_owned())
+}
+
+fn explained<'a>(case: &Case, victim: Victim<'a>) -> Victim<'a> {
+    let mut victim = victim.explained(case, "image-pull-error");
+    if let Some(why) = mirror_error(case, &victim).and_then(|error| case.read("image-pull-error", &error)) {
+        victim.why = why;
+    }
+    victim
+}
+
+fn image(case: &Case, victim: &Victim) -> String {
+    let named = || victim.sightings.iter().find_map(|seen| case.read("image-named", seen.message));
+    match victim.container().map(Container::image) {
+        Some(image) => image.to_owned(),
+        None => named().map(|fields| fields.get("image").to_owned()).unwrap_or_default(),
+    }
+}
+
+fn registry(image: &str) -> &str {
+    let host = image.split_once('/').map(|(host, _)| host);
+    host.filter(|host| host.contains(['.', ':']) || *host == "localhost").unwrap_or("docker.io")
+}
+
+fn bypassed_mirror(case: &Case, image: &str) -> Option<ObjectRef> {
+    let covering = |(kind, path): (Kind, &str)| {
+        case.objects(kind).into_iter().find(|rules| {
+            let mut sources = rules.get(path).items().map(|rule| rule.key("source").str());
+            sources.any(|source| image.strip_prefix(source).is_some_and(|rest| rest.starts_with(['/', ':'])))
+        })
+    };
+    let is_bypassing = !image.contains('@') && covering(TAG_MIRRORS).is_none();
+    DIGEST_MIRRORS.into_iter().find_map(covering).filter(|_| is_bypassing).map(|rules| rules.reference())
+}
+
+fn finding(case: &Case, group: &Group) -> Finding {
+    let lead = &group.lead;
+    let (image, cause) = (image(case, lead), lead.why_or("cause", UNEXPLAINED));
+    let is_explained = cause != UNEXPLAINED;
+    let what = match image.as_str() {
+        "" => "its image".to_owned(),
+        image => image.to_owned(),
+    };
+    let said = match mirror_error(case, lead) {
+        Some(error) => format!("Its mirror was tried first and gave \"{}\".", innermost(&error)),
+        None if lead.telling.message.is_empty() => String::new(),
+        None => format!("The error is \"{}\".", innermost(lead.telling.message)),
+    };
+    let bypassed = bypassed_mirror(case, &image);
+    let bypass = bypassed.as_ref().map(|rules| {
+        format!("{} {} mirrors this repository for digests only, and the pod asks for a tag.", rules.kind, rules.name)
+    });
+    let story =
+        [format!("Pod {} could not pull {what} {}.", lead.name, group.period(case)), said, bypass.unwrap_or_default()];
+    let from = if lead.why.get("scope") == "registry" { format!(" from {}", registry(&image)) } else { String::new() };
+    let why = if is_explained { format!(": {cause}") } else { String::new() };
+    let mut finding = group.finding(case, &RULE, format!("Image pull{from} fails for {}{why}", group.who()), &story);
+    finding.cause = cause.to_owned();
+    let images = group.victims().map(|victim| self::image(case, victim)).filter(|image| !image.is_empty());
+    finding.culprits = images.map(|image| ObjectRef::global("Image", &image)).collect();
+    if bypassed.is_some() {
+        finding
+            .next_steps
+            .push("Refer to the image by digest, or add an ImageTagMirrorSet for its repository.".to_owned());
+    }
+    let advice = lead.why_or("advice", "Pull the image on the node to see the whole error");
+    finding.next_steps.push(format!("{advice}: {}", command("describe", &lead.reference())));
+    finding.next_steps.extend(Some(lead.why.get("caution").to_owned()).filter(|caution| !caution.is_empty()));
+    finding.ruled_out.extend(Some(lead.why.get("innocent").to_owned()).filter(|innocent| !innocent.is_empty()));
+    if !is_explained {
+        finding.missing.push(
+            "The pull's first error is not on record or not understood; back-off messages do not repeat it.".to_owned(),
+        );
+    }
+    match lead.why.get("beneath") {
+        "disk" => group
+            .nodes()
+            .into_iter()
+            .for_each(|node| finding.blame_at(&["node-disk-pressure"], node, group.moment(case))),
+        "dns" => finding.blame_at(&["dns-failing"], component("upstream-dns"), group.moment(case)),
+        _ if registry(&image).starts_with("image-registry.openshift-image-registry.svc") && !from.is_empty() => {
+            let operator = ObjectRef::global("ClusterOperator", "image-registry");
+            finding.blame_at(&["operator-unavailable"], operator, group.moment(case));
+        }
+        _ => {}
+    }
+    finding
+}

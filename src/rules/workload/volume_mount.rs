@@ -1,0 +1,155 @@
+use foldhash::HashMap;
+
+use super::container::is_being_created;
+use super::group::{Common, Group, groups};
+use super::message::innermost;
+use super::sighting::{Sighting, got_further, in_events, in_logs};
+use super::victim::{Victim, victims};
+use crate::case::{Case, Kind, Object, ObjectRef, kind};
+use crate::layout::source;
+use crate::rules::common::command;
+use crate::rules::{Finding, Rule, TestedOn};
+use crate::time::Span;
+
+pub const RULE: Rule = Rule {
+    name: "volume-mount-failing",
+    summary: "Pods stay in ContainerCreating because a volume cannot be attached or mounted.",
+    explanation: "\
+Reads `FailedMount`, `FailedAttachVolume` and `FailedMapVolume` Events, the kubelet's and the controller manager's logs, \
+and waiting pods that mount a Secret or ConfigMap which their namespace's list lacks. It names the missing object, the \
+absent driver, the storage server's refusal, or for a Multi-Attach error the node that still holds the volume.
+
+It fires for pods that have waited 2 minutes and got no further. Failures before a pod started are told only if they \
+lasted 10 minutes, and a running pod whose volume cannot be refreshed is left alone. Workloads that lack the same \
+object, or fail alike on one node, are one finding.",
+    tested_on: &[TestedOn::Recording, TestedOn::Constructed],
+    check,
+};
+
+const PATIENCE: Span = Span::minutes(2);
+const VOLUME_ATTACHMENT: Kind = Kind::new("storage.k8s.io", "VolumeAttachment");
+const LATER_STEPS: [&str; 4] = ["AddedInterface", "FailedCreatePodSandBox", "Pulling", "Pulled"];
+const UNEXPLAINED: &str = "the volume does not become ready";
+/// A kind, the key of such a volume, and the key of its name.
+const MOUNTED_OBJECTS: [(&str, &str, &str); 2] =
+    [("Secret", "secret", "secretName"), ("ConfigMap", "configMap", "name")];
+
+fn check(case: &Case) -> Vec<Finding> {
+    let events = in_events(case, "Pod", &["FailedMount", "FailedAttachVolume", "FailedMapVolume"]);
+    let stuck = case.objects(kind::POD).into_iter().filter(|pod| is_being_created(*pod));
+    let sightings = events.chain(logged(case)).chain(stuck.filter_map(|pod| absent_object(case, pod)));
+    let still_waits =
+        |pod: Object, seen: &[Sighting]| is_being_created(pod) && !got_further(case, pod, seen, &LATER_STEPS);
+    let found = victims(case, kind::POD, sightings, still_waits).into_iter();
+    let found = found.filter(|victim| victim.outlasts(case, PATIENCE) && !only_failed_to_refresh(victim));
+    let common = |victim: &Victim| Common {
+        object: if victim.why.get("scope") == "node" { victim.node() } else { victim.named_object() },
+        reason: victim.why_or("cause", UNEXPLAINED).to_owned(),
+    };
+    let groups = groups(found.map(|victim| explained(case, victim)).collect(), 2, common);
+    let attachments = std::cell::LazyCell::new(|| {
+        let attached = case.objects(VOLUME_ATTACHMENT).into_iter().filter(|it| it.get("status.attached").is_true());
+        attached.map(|it| (it.get("spec.source.persistentVolumeName").str(), it)).collect::<HashMap<_, _>>()
+    });
+    let holder = |group: &Group| {
+        let volume = Some(group.lead.why.get("contested")).filter(|volume| !volume.is_empty())?;
+        attachments.get(volume).copied().filter(|it| it.get("spec.nodeName").str() != group.lead.node_name())
+    };
+    groups.iter().map(|group| finding(case, group, holder(group))).collect()
+}
+
+/// A failed mount's line gives the pod's name without its namespace, which the kubelet's other lines supply.
+fn logged(case: &Case) -> impl Iterator<Item = Sighting<'_>> {
+    let waits: Vec<_> = in_logs(case, "pod-volumes-not-ready").chain(in_logs(case, "volume-attach-failed")).collect();
+    let namespaces: HashMap<_, _> = waits.iter().map(|seen| (seen.name, seen.namespace)).collect();
+    let mounts = in_logs(case, "volume-mount-failed").map(move |seen| match seen.namespace {
+        "" => Sighting { namespace: namespaces.get(seen.name).copied().unwrap_or_default(), ..seen },
+        _ => seen,
+    });
+    mounts.chain(waits)
+}
+
+/// Its reason is the kind of the absent object, and its message the name.
+fn absent_object<'a>(case: &'a Case, pod: Object<'a>) -> Option<Sighting<'a>> {
+    let mut mounted = pod.get("spec.volumes").items().flat_map(|volume| {
+        MOUNTED_OBJECTS.map(|(kind, key, name)| (Kind::new("", kind), volume.key(key), volume.key(key).key(name)))
+    });
+    let (kind, _, name) = mounted.find(|(kind, volume, name)| {
+        name.exists()
+            && !volume.key("optional").is_true()
+            && case.was_listed(*kind, pod.namespace())
+            && case.object(*kind, pod.namespace(), name.str()).is_none()
+    })?;
+    Some(Sighting {
+        namespace: pod.namespace(),
+        name: pod.name(),
+        container: "",
+        node: pod.get("spec.nodeName").str(),
+        witness: source::OBJECTS,
+        first: pod.get("status.startTime").time().or(pod.created())?,
+        last: case.now(),
+        count: 1,
+        reason: kind.name,
+        message: name.str(),
+        place: pod.place_of(name),
+    })
+}
+
+fn explained<'a>(case: &Case, mut victim: Victim<'a>) -> Victim<'a> {
+    let Some(absent) = victim.sightings.iter().copied().find(Sighting::is_state) else {
+        return victim.explained(case, "volume-error");
+    };
+    victim.sightings.retain(|seen| !seen.is_state());
+    let error = format!("{} \"{}\" not found", absent.reason.to_lowercase(), absent.message);
+    let mut victim = victim.explained(case, "volume-error");
+    if victim.why.get("cause").is_empty() {
+        victim.why = case.read("volume-error", &error).unwrap_or_default();
+        victim.telling = Sighting { reason: "Mounts what its namespace lacks", ..absent };
+        victim.sightings.push(victim.telling);
+    }
+    victim
+}
+
+/// The kubelet remounts a running pod's Secrets, and complains for as long as one is gone. That holds nothing up.
+fn only_failed_to_refresh(victim: &Victim) -> bool {
+    match victim.object.and_then(|pod| pod.condition("Ready")) {
+        Some(ready) if victim.is_over() => ready.since.is_none_or(|since| since < victim.last()),
+        // The kubelet gives up on the whole pod every two minutes, but only on one that is starting.
+        None if victim.is_over() => victim.sightings.iter().all(|seen| seen.message.starts_with("MountVolume.SetUp")),
+        _ => false,
+    }
+}
+
+fn finding(case: &Case, group: &Group, holder: Option<Object>) -> Finding {
+    let lead = &group.lead;
+    let (cause, named) = (lead.why_or("cause", UNEXPLAINED), lead.named_object());
+    let why = match &named {
+        Some(named) if lead.why.get("scope") == "absent" => format!("{} {} does not exist", named.kind, named.name),
+        _ => cause.to_owned(),
+    };
+    let said = match lead.telling.is_state() {
+        true => format!("It mounts what its namespace lacks: {why}."),
+        false => format!("The error ends in \"{}\".", innermost(lead.telling.message)),
+    };
+    let old_node = holder.map(|attachment| ObjectRef::global("Node", attachment.get("spec.nodeName").str()));
+    let held = old_node.as_ref().map(|node| format!("The volume is still attached to node {}.", node.name));
+    let waited =
+        format!("Pod {} waited for a volume {}, and no container starts without it.", lead.name, group.period(case));
+    let title = format!("Volume cannot be mounted for {}: {why}", group.who());
+    let mut finding = group.finding(case, &RULE, title, &[waited, said, held.unwrap_or_default()]);
+    finding.cause = cause.to_owned();
+    finding.evidence.extend(holder.map(|attachment| attachment.cite("spec.nodeName")));
+    let user = case.object(kind::POD, lead.namespace, lead.why.get("user"));
+    let old_node = old_node.or(user.map(|pod| ObjectRef::global("Node", pod.get("spec.nodeName").str())));
+    if let Some(node) = old_node {
+        finding.blame_at(&["node-not-ready"], node, group.moment(case));
+    }
+    finding.culprits.extend(named.into_iter().chain(holder.into_iter().chain(user).map(Object::reference)));
+    finding
+        .ruled_out
+        .push("Images and the pod network play no part yet: volumes are mounted before either is needed.".to_owned());
+    let advice = lead.why_or("advice", "Read the storage driver's log on the pod's node, and check the backend");
+    finding.next_steps.push(format!("{advice}: {}", command("describe", &lead.reference())));
+    finding.next_steps.extend(Some(lead.why.get("caution").to_owned()).filter(|caution| !caution.is_empty()));
+    finding
+}
