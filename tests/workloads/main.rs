@@ -1,0 +1,9 @@
+//! The rules about pods and claims.
+
+mod build;
+mod recorded;
+mod restarts;
+mod starts;
+#[path = "../support/mod.rs"]
+mod support;
+mod volumes;
