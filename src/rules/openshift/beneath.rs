@@ -45,7 +45,7 @@ fn words(message: &str) -> impl Iterator<Item = &str> {
 }
 
 fn reported_unready(case: &Case, message: &str) -> Vec<String> {
-    let clauses = message.split(" node ").filter_map(|clause| case.read("operator-names-unready-node", clause));
+    let clauses = message.split(" node \"").filter_map(|clause| case.read("operator-names-unready-node", clause));
     clauses.map(|fields| fields.get("node").to_owned()).collect()
 }
 
