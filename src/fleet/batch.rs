@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::folder::{self, Files, Folder};
 use super::plan::{Plan, Planned};
-use super::stored::{self, FORMAT_VERSION, Manifest, Record};
+use super::stored::{self, FORMAT_VERSION, Found, Manifest, Record};
 use super::summary::Summary;
 use super::workers::{self, Budget};
 use crate::archive::Input;
@@ -25,6 +25,12 @@ const HASHED_START: u64 = 8 << 20;
 const MEMORY_PER_CASE: u64 = 48 << 20;
 const MEMORY_PER_THREAD: u64 = 4 << 20;
 const MEMORY_PER_INPUT_BYTE: u64 = 3;
+
+#[derive(Default)]
+pub struct Analysis {
+    pub files: Files,
+    pub found: Found,
+}
 
 pub enum Ended<'a> {
     Analysed,
@@ -40,7 +46,7 @@ pub struct Batch<'a> {
     pub memory: u64,
     /// Whether unchanged cases are redone too.
     pub redoes_all: bool,
-    pub analyse: &'a (dyn Fn(&Planned, &[Input]) -> Result<Files> + Sync),
+    pub analyse: &'a (dyn Fn(&Planned, &[Input]) -> Result<Analysis> + Sync),
     pub progress: &'a (dyn Fn(&Planned, Ended) + Sync),
     pub warn: &'a (dyn Fn(&str) + Sync),
 }
@@ -78,23 +84,22 @@ impl Batch<'_> {
     fn update(&self, case: &Planned, run: &Run) -> Result<()> {
         let attempt = catch_unwind(AssertUnwindSafe(|| self.analyse_if_changed(case, run)));
         let attempt = attempt.unwrap_or_else(|_| Err(anyhow!("mustread crashed on this case; please report it")));
-        let record = |key, error, files: &Files| Record {
-            format_version: FORMAT_VERSION,
-            name: case.name.clone(),
-            key,
-            error,
-            files: files.iter().map(|(name, content)| (name.clone(), stored::checksum(content))).collect(),
+        let write = |key, error, Analysis { files, found }| {
+            let checksums = files.iter().map(|(name, content)| (name.clone(), stored::checksum(content))).collect();
+            let name = case.name.clone();
+            let record = Record { format_version: FORMAT_VERSION, name, key, error, found, files: checksums };
+            run.folder.write_case(&case.folder, &record, &files)
         };
         match attempt {
             Ok(None) => (self.progress)(case, Ended::Unchanged),
-            Ok(Some((key, files))) => {
-                run.folder.write_case(&case.folder, &record(Some(key), None, &files), &files)?;
+            Ok(Some((key, analysis))) => {
+                write(Some(key), None, analysis)?;
                 (self.progress)(case, Ended::Analysed);
             }
             Err(error) => {
-                let (cause, none) = (cause_of(&error, &case.path), Files::new());
+                let cause = cause_of(&error, &case.path);
                 let cause = if self.plan.is_redacted { without_names(&cause) } else { cause };
-                run.folder.write_case(&case.folder, &record(None, Some(cause), &none), &none)?;
+                write(None, Some(cause), Analysis::default())?;
                 (self.progress)(case, Ended::Failed(&error));
             }
         }
@@ -102,7 +107,7 @@ impl Batch<'_> {
     }
 
     /// The key and the reports, or nothing if the folder has them already.
-    fn analyse_if_changed(&self, case: &Planned, run: &Run) -> Result<Option<(String, Files)>> {
+    fn analyse_if_changed(&self, case: &Planned, run: &Run) -> Result<Option<(String, Analysis)>> {
         let inputs = Input::all(std::slice::from_ref(&case.path))?;
         let is_around_out = fs::canonicalize(self.out)?.starts_with(fs::canonicalize(&case.path)?);
         ensure!(!is_around_out, "{HOLDS_OUT}");

@@ -2,7 +2,7 @@
 //!
 //! Later versions must read them: add fields with `#[serde(default)]`, and rename or remove none.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::plan::Shard;
 use crate::report::Report;
 use crate::report::model::SCHEMA_VERSION;
+use crate::rules::{Severity, Status};
 
 pub const FORMAT_VERSION: u32 = 1;
 
@@ -37,9 +38,13 @@ pub struct Record {
     /// A digest of the input, the settings and the program. None for a failed case, which is always tried again.
     pub key: Option<String>,
     pub error: Option<String>,
+    pub found: Found,
     /// The reports beside it, with their checksums.
     pub files: BTreeMap<String, String>,
 }
+
+/// What `--fail-on` is tested against. As in `analyze`, it includes what `--rule` and `--min-severity` leave out.
+pub type Found = BTreeSet<(Severity, Status)>;
 
 /// All that can be relied on in a file of any version.
 #[derive(Deserialize)]

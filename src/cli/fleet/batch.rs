@@ -9,12 +9,12 @@ use bytesize::ByteSize;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::conclusion::Conclusion;
-use crate::archive::Input;
+use crate::archive::{self, Input};
 use crate::cli::report_args::ReportArgs;
 use crate::cli::rule_args::RuleArgs;
 use crate::cli::{Global, Outcome, output};
-use crate::fleet::batch::{Batch, Ended, cause_of};
-use crate::fleet::folder::{Files, REPORT};
+use crate::fleet::batch::{Analysis, Batch, Ended, cause_of};
+use crate::fleet::folder::REPORT;
 use crate::fleet::plan::{Plan, Planned, Shard};
 use crate::report::{self, Format};
 use crate::rules::{RuleSet, Scope};
@@ -116,6 +116,8 @@ impl Args {
         // `batch * --out results` matches its own folder the second time.
         let out = std::path::absolute(&self.out)?;
         paths.retain(|path| !std::path::absolute(path).is_ok_and(|path| path == out));
+        // The first part of a split upload stands for them all.
+        paths.retain(|path| !archive::is_later_part(path));
         ensure!(!paths.is_empty(), "there is no case; give archives or folders, or a --list that names some");
         Ok(paths)
     }
@@ -127,17 +129,18 @@ impl Args {
         global: &Global,
         rules: &RuleSet,
         warn: &(dyn Fn(&str) + Sync),
-    ) -> Result<Files> {
+    ) -> Result<Analysis> {
         let case = global.open_quietly(inputs, &rules.signatures, &|_| {}, warn)?;
         let report = report::analyse(&case, rules, &Scope::default());
         if !report.coverage.damaged.is_empty() {
             let files = count(report.coverage.damaged.len(), "file");
             warn(&format!("{}: is damaged ({files}); its report says where", planned.path.display()));
         }
+        let found = report.findings.iter().map(|finding| (finding.severity, finding.status)).collect();
         let prepared = self.report.prepare(&case, report)?;
         let render = |(name, format): (&str, _)| Ok((name.to_owned(), prepared.render_for_file(format)?.into_bytes()));
         let files = REPORTS.into_iter().map(render).collect::<Result<_>>()?;
-        case.check().map(|()| files)
+        case.check().map(|()| Analysis { files, found })
     }
 }
 

@@ -40,7 +40,7 @@ impl Conclusion {
             output::complain("error", &format!("{} failed; the summary gives the cause", count(failed, "case")));
             return Ok(Outcome::Failed);
         }
-        let is_met = summary.seen.iter().any(|(severity, status)| self.fail_on.is_met_by(*severity, *status));
+        let is_met = summary.found.iter().any(|(severity, status)| self.fail_on.is_met_by(*severity, *status));
         Ok(if is_met { Outcome::Negative } else { Outcome::Done })
     }
 }

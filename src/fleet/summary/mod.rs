@@ -4,7 +4,6 @@ mod markdown;
 mod signature;
 mod spreadsheet;
 
-use std::collections::BTreeSet;
 use std::io::Write;
 
 use anyhow::Result;
@@ -15,7 +14,7 @@ pub use signature::Signature;
 use super::folder::{Folder, RECORD, REPORT};
 use super::page;
 use super::plan::Shard;
-use super::stored::{self, Record};
+use super::stored::{self, Found, Record};
 use crate::report::Report;
 use crate::report::model::Finding;
 use crate::rules::{Severity, Status};
@@ -34,8 +33,7 @@ pub struct Summary {
     pub cases: Vec<Row>,
     /// Faults before history, and the most frequent first.
     pub signatures: Vec<Signature>,
-    /// What `--fail-on` is tested against.
-    pub seen: BTreeSet<(Severity, Status)>,
+    pub found: Found,
     pub shard: Option<Shard>,
 }
 
@@ -75,7 +73,7 @@ struct FindingLine<'a> {
 }
 
 pub fn write(folder: &Folder, shard: Option<Shard>) -> Result<Summary> {
-    let (mut cases, mut tallies, mut seen) = (Vec::new(), signature::Tallies::default(), BTreeSet::new());
+    let (mut cases, mut tallies, mut found) = (Vec::new(), signature::Tallies::default(), Found::new());
     folder.write(FINDINGS, |out| {
         for name in folder.cases() {
             let record: Record = stored::load(&folder.root().join(name).join(RECORD))?;
@@ -84,7 +82,7 @@ pub fn write(folder: &Folder, shard: Option<Shard>) -> Result<Summary> {
                 let report = stored::load_report(&folder.root().join(name).join(REPORT))?;
                 write_findings(&row, &report, out)?;
                 tallies.add(cases.len(), &report.findings);
-                seen.extend(report.findings.iter().map(|finding| (finding.severity, finding.status)));
+                found.extend(record.found);
                 row.describe(report);
             }
             cases.push(row);
@@ -95,7 +93,7 @@ pub fn write(folder: &Folder, shard: Option<Shard>) -> Result<Summary> {
     for (position, signature) in signatures.iter().enumerate() {
         signature.cases.iter().for_each(|case| cases[*case].signatures.push(position));
     }
-    let summary = Summary { cases, signatures, seen, shard };
+    let summary = Summary { cases, signatures, found, shard };
     folder.write(MARKDOWN, |out| markdown::write(&summary, out))?;
     folder.write(CASES_CSV, |out| spreadsheet::cases(&summary, out))?;
     folder.write(SIGNATURES_CSV, |out| spreadsheet::signatures(&summary, out))?;

@@ -183,7 +183,7 @@ impl Signature {
             |items: &[(String, usize)]| items.iter().map(|(name, number)| format!("{name} ({number})")).join("; ");
         let details = [
             ("Caused by", counted(&self.caused_by)),
-            ("Mostly about", counted(&self.subjects)),
+            ("About", counted(&self.subjects)),
             ("By version", self.by_version()),
         ];
         details.into_iter().filter(|(_, text)| !text.is_empty()).collect()

@@ -1,0 +1,11 @@
+//! `batch`, `merge`, `diff`, and what scripts and installers rely on.
+
+mod batch;
+mod diff;
+mod merge;
+mod scripting;
+mod stored;
+mod summary;
+#[path = "../support/mod.rs"]
+mod support;
+mod workspace;
