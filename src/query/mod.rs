@@ -14,6 +14,7 @@ pub mod objects;
 mod order;
 mod search;
 mod table;
+pub mod timeline;
 mod view;
 
 pub use miss::Miss;

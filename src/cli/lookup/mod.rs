@@ -10,6 +10,7 @@ mod logs;
 mod ls;
 mod object_args;
 mod show;
+mod timeline;
 mod use_case;
 
 use anyhow::Result;
@@ -18,6 +19,7 @@ use super::{Global, Outcome};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    Timeline(timeline::Args),
     Get(get::Args),
     Describe(describe::Args),
     Logs(logs::Args),
@@ -40,6 +42,7 @@ enum RowFormat {
 impl Command {
     pub(super) fn run(self, global: &Global) -> Result<Outcome> {
         match self {
+            Command::Timeline(args) => args.run(global),
             Command::Get(args) => args.run(global),
             Command::Describe(args) => args.run(global),
             Command::Logs(args) => args.run(global),

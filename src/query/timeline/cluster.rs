@@ -1,0 +1,53 @@
+//! What changed anywhere in the cluster. It reads no log text, only what the index keeps.
+
+use foldhash::HashSet;
+
+use super::entry::{Entry, Request, Tone};
+use super::states;
+use crate::case::{Kind, Place, kind};
+use crate::query::View;
+use crate::rules::Step;
+use crate::signature::{AUDIT, ERROR_LINE};
+
+const WATCHED: [Kind; 7] = [
+    kind::CLUSTER_VERSION,
+    kind::CLUSTER_OPERATOR,
+    kind::MACHINE_CONFIG_POOL,
+    kind::NODE,
+    kind::API_SERVICE,
+    kind::NAMESPACE,
+    kind::POD,
+];
+
+pub fn changes(view: &View) -> Vec<Entry> {
+    let case = view.case;
+    let mut entries = Entry::of_signals(case, |signal| signal.is_timed() && view.includes(Some(signal.at)));
+    entries.extend(new_errors(view, &entries.iter().flat_map(|entry| &entry.step.evidence).map(line_of).collect()));
+    entries.extend(WATCHED.into_iter().flat_map(|kind| case.objects(kind)).flat_map(|object| states::history(object, false)));
+    let events = case.events().filter(|event| crate::query::events::is_within(view, *event));
+    entries.extend(events.filter_map(|event| Entry::of_event(event, true)));
+    for signal in case.signals(AUDIT).into_iter().filter(|signal| view.includes(Some(signal.at))) {
+        let request = Request::of_signal(signal);
+        // What people did stands out. Controllers' status reports show as conditions and Events.
+        let is_by_person = !request.user.starts_with("system:") || request.user == "system:admin";
+        if request.subresource != "status" || request.code >= 500 {
+            entries.push(Entry::of_request(&request, is_by_person, signal.at, signal.place).times(signal.count()));
+        }
+    }
+    entries
+}
+
+fn line_of(place: &Place) -> Place {
+    Place { column: 0, ..*place }
+}
+
+/// The error lines that no signature `told`, less those that their writer was already repeating before the period.
+fn new_errors(view: &View, told: &HashSet<Place>) -> Vec<Entry> {
+    let errors = view.case.signals(ERROR_LINE);
+    let (before, during) = errors.split_at(errors.partition_point(|error| view.window.since.is_some_and(|since| error.at < since)));
+    let old: HashSet<_> = before.iter().map(|error| (error.source(), error.get("template"))).collect();
+    let new = during.iter().filter(|error| {
+        view.includes(Some(error.at)) && !old.contains(&(error.source(), error.get("template"))) && !told.contains(&line_of(&error.place))
+    });
+    new.map(|error| Entry::new(Step::of_signal("error-log", *error, error.get("template")), Tone::Trouble, ()).times(error.count())).collect()
+}

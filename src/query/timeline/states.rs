@@ -1,0 +1,81 @@
+//! What objects and Events say of their own past.
+
+use foldhash::HashSet;
+use itertools::Itertools;
+
+use super::entry::{Entry, Tone, hash};
+use super::subject::Subject;
+use crate::case::{Case, Condition, Event, Object, kind};
+use crate::parse::document::Value;
+use crate::rules::Step;
+use crate::time::Time;
+
+pub fn about(case: &Case, subject: &Subject, all: bool) -> Vec<Entry> {
+    let name = &subject.reference.name;
+    let pods_of_node: HashSet<(&str, &str)> = subject.members.iter().map(|pod| (pod.namespace(), pod.name())).collect();
+    let is_itself = |event: Event| subject.is_itself(&event.object_kind, &event.object_namespace, &event.object_name);
+    let is_on_node = |event: Event| {
+        subject.is(kind::NODE)
+            && (all || event.is_warning)
+            && (*event.host == **name || pods_of_node.contains(&(&event.object_namespace, &event.object_name)))
+    };
+    let events = case.events().filter(|event| {
+        subject.covers(&event.object_kind, &event.object_namespace, &event.object_name)
+            || is_on_node(*event)
+            || (event.message.contains(name) && subject.is_named_in(event.message.as_bytes(), &event.object_namespace))
+    });
+    let own = subject.object.into_iter().flat_map(|object| history(object, true));
+    let members = subject.members.iter().flat_map(|member| history(*member, false));
+    own.chain(members).chain(events.filter_map(|event| Entry::of_event(event, !is_itself(event)))).collect()
+}
+
+/// The times that an object states. Another's story leaves out a pod's conditions, which its containers tell better.
+pub fn history(object: Object, is_subject: bool) -> Vec<Entry> {
+    let label = format!("{}/{}", object.kind.name.to_lowercase(), object.name());
+    let mut entries = Vec::new();
+    let mut add = |kind: &str, at: Option<Time>, text: String, tone, place: &dyn Fn() -> _| {
+        let Some(at) = at else { return };
+        let step = Step::of_object(kind, at, format!("{label} {text}"), place());
+        let entry = Entry::new(step, if is_subject { Tone::Known } else { tone }, (object.namespace(), &label, &text));
+        entries.push(Entry { family: hash((kind, object.kind.name, tone)), ..entry });
+    };
+    let cite = |path| move || object.cite(path);
+    add("created", object.created(), "was created".into(), Tone::Routine, &cite("metadata.creationTimestamp"));
+    let requested = object.delete_requested();
+    add("delete-requested", requested, "was marked for deletion".into(), Tone::Known, &cite("metadata.deletionTimestamp"));
+
+    let conditions = object.conditions().filter(|condition| is_subject || object.kind != kind::POD || condition.name == "DisruptionTarget");
+    for (since, changed) in &conditions.sorted_by_key(|condition| condition.since).chunk_by(|condition| condition.since) {
+        let changed = changed.collect_vec();
+        add("condition", since, changes(&changed), Tone::Known, &|| changed[0].place());
+    }
+    for status in ["status.initContainerStatuses", "status.containerStatuses"].into_iter().flat_map(|path| object.get(path).items()) {
+        let container = status.key("name").str();
+        for run in ["lastState.terminated", "state.terminated", "state.running"].map(|path| status.get(path)) {
+            let (start, end, code) = (run.key("startedAt"), run.key("finishedAt"), run.key("exitCode").str());
+            add("container-started", start.time(), format!("started container {container}"), Tone::Routine, &|| object.place_of(start));
+            let text = format!("saw container {container} exit with {code} ({})", run.key("reason").str());
+            let tone = if code == "0" { Tone::Routine } else { Tone::Known };
+            add("container-exited", end.time(), text, tone, &|| object.place_of(end));
+        }
+    }
+    for update in object.get("status.history").items().filter(|_| object.kind == kind::CLUSTER_VERSION) {
+        let (version, state) = (update.key("version").str(), update.key("state").str());
+        let times: [(Value, _); 2] = [
+            (update.key("startedTime"), format!("began to move to {version}")),
+            (update.key("completionTime"), format!("ended the move to {version}: {state}")),
+        ];
+        times.into_iter().for_each(|(at, text)| add("update", at.time(), text, Tone::Known, &|| object.place_of(at)));
+    }
+    entries
+}
+
+/// `became Ready=False (KubeletNotReady): message`. A message that is shared is told once.
+fn changes(conditions: &[Condition]) -> String {
+    let states = conditions.iter().map(|condition| match condition.reason {
+        "" => format!("{}={}", condition.name, condition.status),
+        reason => format!("{}={} ({reason})", condition.name, condition.status),
+    });
+    let messages = conditions.iter().map(|condition| condition.message).filter(|message| !message.is_empty()).unique().join("; ");
+    format!("became {}{}{messages}", states.format(", "), if messages.is_empty() { "" } else { ": " })
+}
