@@ -25,15 +25,17 @@ pub struct Filter {
     pub namespace: Option<String>,
 }
 
-/// The source that a user means by the names that reports print.
-pub fn source_named(name: &str) -> &str {
-    match name.trim_end_matches(".service") {
-        "kcm" => source::CONTROLLER_MANAGER,
-        "apiserver" => source::API_SERVER,
-        "scheduler" => source::SCHEDULER,
-        "runtime" => source::RUNTIME,
-        other => source::of_program(other),
-    }
+const SHORT_SOURCES: [(&str, &str); 3] =
+    [("kcm", source::CONTROLLER_MANAGER), ("apiserver", source::API_SERVER), ("scheduler", source::SCHEDULER)];
+
+pub fn short_source(name: &str) -> &str {
+    SHORT_SOURCES.iter().find(|(_, long)| *long == name).map_or(name, |(short, _)| short)
+}
+
+/// The source that a user means by a short name, a unit or a program.
+pub fn source_named(typed: &str) -> &str {
+    let name = source::of_program(typed.trim_end_matches(".service"));
+    SHORT_SOURCES.iter().find(|(short, _)| *short == name).map_or(name, |(_, long)| long)
 }
 
 fn sources_of(member: &Member) -> impl Iterator<Item = &str> {

@@ -12,10 +12,7 @@ use super::json;
 const DEEPEST: usize = 16;
 
 #[derive(Clone, Debug)]
-pub struct Path {
-    from_root: bool,
-    steps: Vec<Step>,
-}
+pub struct Path(Vec<Step>);
 
 #[derive(Clone, Debug)]
 enum Step {
@@ -147,21 +144,21 @@ fn with_descendants<'v>(value: &'v Value, found: &mut Vec<&'v Value>) {
     children.into_iter().for_each(|child| with_descendants(child, found));
 }
 
-fn walk<'v>(steps: &[Step], from: Vec<&'v Value>, root: &'v Value) -> Vec<&'v Value> {
+fn walk<'v>(steps: &[Step], from: Vec<&'v Value>) -> Vec<&'v Value> {
     steps.iter().fold(from, |values, step| match step {
-        Step::Union(alternatives) => alternatives.iter().flat_map(|steps| walk(steps, values.clone(), root)).collect(),
+        Step::Union(alternatives) => alternatives.iter().flat_map(|steps| walk(steps, values.clone())).collect(),
         // A second `..` would visit each value once for each of its ancestors.
         Step::Descendants => {
             let mut found = Vec::new();
             values.into_iter().for_each(|value| with_descendants(value, &mut found));
             found.into_iter().unique_by(|value| std::ptr::from_ref(*value)).collect()
         }
-        _ => values.into_iter().flat_map(|value| step.apply(value, root)).collect(),
+        _ => values.into_iter().flat_map(|value| step.apply(value)).collect(),
     })
 }
 
 impl Step {
-    fn apply<'v>(&self, value: &'v Value, root: &'v Value) -> Vec<&'v Value> {
+    fn apply<'v>(&self, value: &'v Value) -> Vec<&'v Value> {
         let items = value.as_array().map_or(&[][..], Vec::as_slice);
         let position = |index: i64| if index < 0 { items.len() as i64 + index } else { index };
         match self {
@@ -175,9 +172,9 @@ impl Step {
             }
             Step::Filter(left, test) => {
                 let passes = |item: &&Value| {
-                    let Some(left) = left.value(item, root) else { return false };
+                    let Some(left) = left.value(item) else { return false };
                     test.as_ref().is_none_or(|(accepted, right)| {
-                        right.value(item, root).is_some_and(|right| accepted.contains(&compare(left, right)))
+                        right.value(item).is_some_and(|right| accepted.contains(&compare(left, right)))
                     })
                 };
                 items.iter().filter(passes).collect()
@@ -195,9 +192,9 @@ fn compare(left: &Value, right: &Value) -> Ordering {
 }
 
 impl Operand {
-    fn value<'v>(&'v self, item: &'v Value, root: &'v Value) -> Option<&'v Value> {
+    fn value<'v>(&'v self, item: &'v Value) -> Option<&'v Value> {
         match self {
-            Operand::Path(path) => path.find_within(item, root).first().copied(),
+            Operand::Path(path) => path.find(item).first().copied(),
             Operand::Literal(value) => Some(value),
         }
     }
@@ -217,15 +214,12 @@ impl Path {
     }
 
     fn nested(text: &str, depth: usize) -> Option<Path> {
-        Some(Path { from_root: text.starts_with('$'), steps: steps(text.trim_start_matches(['$', '@']), depth)? })
+        // Within a range or a filter, kubectl takes `$` for the current item too.
+        steps(text.trim_start_matches(['$', '@']), depth).map(Path)
     }
 
-    pub fn find<'v>(&self, root: &'v Value) -> Vec<&'v Value> {
-        self.find_within(root, root)
-    }
-
-    fn find_within<'v>(&self, current: &'v Value, root: &'v Value) -> Vec<&'v Value> {
-        walk(&self.steps, vec![if self.from_root { root } else { current }], root)
+    pub fn find<'v>(&self, current: &'v Value) -> Vec<&'v Value> {
+        walk(&self.0, vec![current])
     }
 }
 
@@ -264,17 +258,11 @@ impl Template {
         Ok(Template(pieces))
     }
 
-    pub fn render(&self, root: &Value) -> String {
-        self.render_within(root, root)
-    }
-
-    fn render_within(&self, current: &Value, root: &Value) -> String {
+    pub fn render(&self, current: &Value) -> String {
         let rendered = |piece: &Piece| match piece {
             Piece::Text(text) => text.clone(),
-            Piece::Values(path) => path.find_within(current, root).into_iter().map(text_of).join(" "),
-            Piece::Range(path, body) => {
-                path.find_within(current, root).into_iter().map(|item| body.render_within(item, root)).collect()
-            }
+            Piece::Values(path) => path.find(current).into_iter().map(text_of).join(" "),
+            Piece::Range(path, body) => path.find(current).into_iter().map(|item| body.render(item)).collect(),
         };
         self.0.iter().map(rendered).collect()
     }

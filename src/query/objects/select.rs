@@ -119,7 +119,8 @@ impl Selection {
         let resources = resource::named(case, kind)?;
         let Some(name) = name else {
             let resource = resources[0].clone();
-            if resources.len() > 1 && !resource.group.is_empty() {
+            if resources.len() > 1 && !resource.group.is_empty() && self.targets.iter().any(|typed| typed.kind == kind)
+            {
                 let mut names = resources.iter().map(|resource| resource.with_group(&resource.plural));
                 (view.note)(&format!("{kind} means {}, not {}", names.next().unwrap_or_default(), names.join(" or ")));
             }

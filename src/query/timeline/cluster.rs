@@ -23,7 +23,9 @@ pub fn changes(view: &View) -> Vec<Entry> {
     let case = view.case;
     let mut entries = Entry::of_signals(case, |signal| signal.is_timed() && view.includes(Some(signal.at)));
     entries.extend(new_errors(view, &entries.iter().flat_map(|entry| &entry.step.evidence).map(line_of).collect()));
-    entries.extend(WATCHED.into_iter().flat_map(|kind| case.objects(kind)).flat_map(|object| states::history(object, false)));
+    entries.extend(
+        WATCHED.into_iter().flat_map(|kind| case.objects(kind)).flat_map(|object| states::history(object, false)),
+    );
     let events = case.events().filter(|event| crate::query::events::is_within(view, *event));
     entries.extend(events.filter_map(|event| Entry::of_event(event, true)));
     for signal in case.signals(AUDIT).into_iter().filter(|signal| view.includes(Some(signal.at))) {
@@ -44,10 +46,16 @@ fn line_of(place: &Place) -> Place {
 /// The error lines that no signature `told`, less those that their writer was already repeating before the period.
 fn new_errors(view: &View, told: &HashSet<Place>) -> Vec<Entry> {
     let errors = view.case.signals(ERROR_LINE);
-    let (before, during) = errors.split_at(errors.partition_point(|error| view.window.since.is_some_and(|since| error.at < since)));
+    let (before, during) =
+        errors.split_at(errors.partition_point(|error| view.window.since.is_some_and(|since| error.at < since)));
     let old: HashSet<_> = before.iter().map(|error| (error.source(), error.get("template"))).collect();
     let new = during.iter().filter(|error| {
-        view.includes(Some(error.at)) && !old.contains(&(error.source(), error.get("template"))) && !told.contains(&line_of(&error.place))
+        view.includes(Some(error.at))
+            && !old.contains(&(error.source(), error.get("template")))
+            && !told.contains(&line_of(&error.place))
     });
-    new.map(|error| Entry::new(Step::of_signal("error-log", *error, error.get("template")), Tone::Trouble, ()).times(error.count())).collect()
+    new.map(|error| {
+        Entry::new(Step::of_signal("error-log", *error, error.get("template")), Tone::Trouble, ()).times(error.count())
+    })
+    .collect()
 }

@@ -62,7 +62,8 @@ pub struct Request<'a> {
 impl<'a> Request<'a> {
     pub fn of_signal(signal: Signal<'a>) -> Request<'a> {
         let [user, verb, resource, subresource, namespace, name, code, message] =
-            ["user", "verb", "resource", "subresource", "namespace", "name", "code", "message"].map(|field| signal.get(field));
+            ["user", "verb", "resource", "subresource", "namespace", "name", "code", "message"]
+                .map(|field| signal.get(field));
         Request { user, verb, resource, subresource, namespace, name, code: code.parse().unwrap_or(0), message }
     }
 }
@@ -84,7 +85,8 @@ impl Entry {
     /// Every signal that has plain words and passes `keep`.
     pub fn of_signals(case: &Case, keep: impl Fn(Signal) -> bool) -> Vec<Entry> {
         let told = case.signatures().all().iter().filter(|signature| !signature.says.is_empty());
-        let signals = told.flat_map(|signature| case.signals(&signature.name).into_iter().map(move |signal| (signature, signal)));
+        let signals =
+            told.flat_map(|signature| case.signals(&signature.name).into_iter().map(move |signal| (signature, signal)));
         let entry = |(signature, signal): (&Signature, Signal)| {
             Entry::known(signature, signal.fields(), signal.source(), signal.at, signal.place).times(signal.count())
         };
@@ -119,7 +121,8 @@ impl Entry {
         };
         let about = (namespace, if is_central { name } else { "" });
         let family = hash((template::of(user), verb, resource, subresource, code));
-        let entry = Entry::new(Step::new("request", source::AUDIT, at, text.trim_end_matches([':', ' ']), place), tone, ());
+        let entry =
+            Entry::new(Step::new("request", source::AUDIT, at, text.trim_end_matches([':', ' ']), place), tone, ());
         Entry { family, repeat: hash((family, about)), ..entry }
     }
 
@@ -134,7 +137,8 @@ impl Entry {
 
     /// For the formats that travel, and so have their secrets masked as reports do.
     pub fn into_step(self) -> Step {
-        let others = if self.others > 0 { format!("; and {}", count(self.others, "other message")) } else { String::new() };
+        let others =
+            if self.others > 0 { format!("; and {}", count(self.others, "other message")) } else { String::new() };
         Step { text: mask_secrets(&self.step.text).into_owned() + &others, ..self.step }
     }
 }

@@ -45,7 +45,11 @@ pub fn fold(entries: Vec<Entry>, silences: &[(Time, Time)]) -> Vec<Entry> {
 }
 
 /// Puts each entry into the latest row of its group, if it `belongs` there.
-fn merge(entries: Vec<Entry>, group: impl Fn(&Entry) -> Option<u64>, belongs: impl Fn(&Entry, &Entry) -> bool) -> Vec<Entry> {
+fn merge(
+    entries: Vec<Entry>,
+    group: impl Fn(&Entry) -> Option<u64>,
+    belongs: impl Fn(&Entry, &Entry) -> bool,
+) -> Vec<Entry> {
     let (mut rows, mut latest, mut told) = (Vec::<Entry>::new(), HashMap::<u64, usize>::default(), HashSet::default());
     for entry in entries {
         let group = group(&entry);

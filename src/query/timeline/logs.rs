@@ -31,7 +31,8 @@ pub fn about(view: &View, subject: &Subject, all: bool) -> Result<Vec<Entry>> {
     let case = view.case;
     // Only nodes know pods by their IDs, and a search for many words is slower than one for a few.
     let is_of_node = |member: &Member| {
-        member.origin.format == Format::Journal || [source::KUBELET, source::RUNTIME, source::UNKNOWN].contains(&&*member.origin.source)
+        member.origin.format == Format::Journal
+            || [source::KUBELET, source::RUNTIME, source::UNKNOWN].contains(&&*member.origin.source)
     };
     let logs = case.files().filter(|(_, member)| member.origin.format.is_log());
     let (of_nodes, others): (Vec<_>, Vec<_>) = logs.partition(|(_, member)| is_of_node(member));
@@ -45,10 +46,14 @@ pub fn about(view: &View, subject: &Subject, all: bool) -> Result<Vec<Entry>> {
         let is_of_node = |log: &str| !source::CONTROL_PLANE.contains(&log);
         let name = &subject.reference.name;
         entries.extend(Entry::of_signals(case, |signal| {
-            view.includes(Some(signal.at)) && is_of_node(signal.source()) && signal.writer().is_none() && signal.writer_node() == name
+            view.includes(Some(signal.at))
+                && is_of_node(signal.source())
+                && signal.writer().is_none()
+                && signal.writer_node() == name
         }));
     }
-    let first_heard = entries.iter().map(|entry| entry.step.at).min().or(subject.object.and_then(|object| object.created()));
+    let first_heard =
+        entries.iter().map(|entry| entry.step.at).min().or(subject.object.and_then(|object| object.created()));
     entries.extend(first_heard.into_iter().flat_map(|since| sweeps(case, subject, since)));
     Ok(entries)
 }
@@ -68,7 +73,13 @@ fn sweeps(case: &Case, subject: &Subject, since: Time) -> Vec<Entry> {
 }
 
 /// `certain` is text that means the subject wherever it stands.
-fn search(view: &View, subject: &Subject, files: impl Iterator<Item = FileId>, certain: &[&str], all: bool) -> Result<Vec<Entry>> {
+fn search(
+    view: &View,
+    subject: &Subject,
+    files: impl Iterator<Item = FileId>,
+    certain: &[&str],
+    all: bool,
+) -> Result<Vec<Entry>> {
     let case = view.case;
     let words = [&*subject.reference.name].into_iter().chain(certain.iter().copied()).collect_vec();
     let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&words)?;
@@ -98,16 +109,23 @@ fn search(view: &View, subject: &Subject, files: impl Iterator<Item = FileId>, c
         entries
     };
     let (parts, mut entries) = (search::parts_naming(case, files, view.window, &words), Vec::new());
-    search::read_in_order(case, &parts, |text| finder.is_match(text), read, |_, found| {
-        entries.extend(found);
-        Ok(())
-    })?;
+    search::read_in_order(
+        case,
+        &parts,
+        |text| finder.is_match(text),
+        read,
+        |_, found| {
+            entries.extend(found);
+            Ok(())
+        },
+    )?;
     Ok(entries)
 }
 
 fn request(subject: &Subject, line: &[u8], place: Place, all: bool) -> Option<Entry> {
     (all || !audit::is_plain_read(line)).then_some(())?;
-    let record = audit::parse(line).filter(|record| record.is_notable() || (all && record.stage != "RequestReceived"))?;
+    let record =
+        audit::parse(line).filter(|record| record.is_notable() || (all && record.stage != "RequestReceived"))?;
     let (target, status) = (&record.object_ref, &record.response_status);
     let is_covered = subject.covers(&target.resource, &target.namespace, &target.name);
     let is_blamed = || status.code >= 400 && subject.is_named_in(status.message.as_bytes(), &target.namespace);
@@ -135,7 +153,13 @@ fn told(case: &Case, subject: &Subject, line: &Line, at: Time, place: Place) -> 
     let (matcher, mut literals, mut known) = (signatures.matcher(&origin.source), Vec::new(), Vec::new());
     matcher.literals.find(&line.payload, &mut literals);
     matcher.confirm(signatures.all(), log, &message, &mut literals, |id, _, fields| {
-        known.extend(signatures.all().get(id).filter(|signature| !signature.says.is_empty()).map(|signature| (signature, fields)));
+        known.extend(
+            signatures
+                .all()
+                .get(id)
+                .filter(|signature| !signature.says.is_empty())
+                .map(|signature| (signature, fields)),
+        );
     });
     // One line can list several pods.
     let ours = known.iter().find(|(_, fields)| subject.covers("Pod", fields.get("namespace"), fields.get("pod")));

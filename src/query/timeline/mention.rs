@@ -40,14 +40,17 @@ impl Subject<'_> {
             let suffix = first_word(after);
             // `a.example.com` is not `a.example.com.au` or `b.a.example.com`, but `web-1.shop.svc` is `web-1`.
             let is_longer = name.contains('.')
-                && (matches!(after, [b'.', next, ..] if next.is_ascii_lowercase()) || matches!(before, [.., b'a'..=b'z', b'.']));
+                && (matches!(after, [b'.', next, ..] if next.is_ascii_lowercase())
+                    || matches!(before, [.., b'a'..=b'z', b'.']));
             match suffix.is_empty() {
                 true => !is_longer && self.is_of_our_kind(text, before, after),
                 false => self.is_generated(suffix),
             }
         };
         let mut ours = occurrences(text, name).filter(|occurrence| is_ours(*occurrence));
-        ours.any(|(before, after)| self.is_in_our_namespace(text, before, &after[first_word(after).len()..], written_in))
+        ours.any(|(before, after)| {
+            self.is_in_our_namespace(text, before, &after[first_word(after).len()..], written_in)
+        })
     }
 
     /// A name such as `dns` or `default` is an everyday word, and counts only beside its kind.
@@ -56,7 +59,8 @@ impl Subject<'_> {
         let is_distinctive = name.contains(|c: char| c.is_ascii_digit() || c == '.')
             || (name.contains('-') && [kind::POD, kind::NAMESPACE, kind::NODE].into_iter().any(|kind| self.is(kind)));
         let qualifies = self.is(kind::NAMESPACE) && (after.starts_with(b"/") || before.ends_with(b"_"));
-        let is_qualified = self.reference.namespace.as_ref().is_some_and(|own| qualifier(before, after) == own.as_bytes());
+        let is_qualified =
+            self.reference.namespace.as_ref().is_some_and(|own| qualifier(before, after) == own.as_bytes());
         let names_kind = || memmem::find(&text.to_ascii_lowercase(), self.resource.singular().as_bytes()).is_some();
         is_distinctive || qualifies || (is_qualified && self.is(kind::POD)) || names_kind()
     }
@@ -64,11 +68,18 @@ impl Subject<'_> {
     fn is_in_our_namespace(&self, text: &[u8], before: &[u8], after: &[u8], written_in: &str) -> bool {
         let Some(own) = &self.reference.namespace else { return true };
         let qualifier = qualifier(before, after);
-        let is_kind = |word: &str| qualifier.strip_suffix(b"s").unwrap_or(qualifier).eq_ignore_ascii_case(word.as_bytes());
+        let is_kind =
+            |word: &str| qualifier.strip_suffix(b"s").unwrap_or(qualifier).eq_ignore_ascii_case(word.as_bytes());
         let is_qualified = !qualifier.is_empty() && !is_kind("pod") && !is_kind(&self.resource.kind);
-        let states_namespace = || ["namespace=", "Namespace:", "namespaces/"].iter().any(|mark| memmem::find(text, mark.as_bytes()).is_some());
+        let states_namespace = || {
+            ["namespace=", "Namespace:", "namespaces/"].iter().any(|mark| memmem::find(text, mark.as_bytes()).is_some())
+        };
         match is_qualified {
-            true => qualifier == own.as_bytes() || before.ends_with(format!("{own}_").as_bytes()) || (!self.has_namesake && has_word(text, own)),
+            true => {
+                qualifier == own.as_bytes()
+                    || before.ends_with(format!("{own}_").as_bytes())
+                    || (!self.has_namesake && has_word(text, own))
+            }
             false => has_word(text, own) || (!states_namespace() && (written_in == own || !self.has_namesake)),
         }
     }

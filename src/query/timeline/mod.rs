@@ -67,8 +67,10 @@ impl Timeline {
         let subject = subject.transpose()?;
         let mut entries = match &subject {
             Some(subject) => {
-                let (logged, stated) =
-                    rayon::join(|| logs::about(view, subject, self.all), || states::about(view.case, subject, self.all));
+                let (logged, stated) = rayon::join(
+                    || logs::about(view, subject, self.all),
+                    || states::about(view.case, subject, self.all),
+                );
                 logged?.into_iter().chain(stated).collect()
             }
             None => cluster::changes(view),
@@ -87,7 +89,11 @@ impl Timeline {
             Format::Text => self.page.render(view, &title, anchor, &rows, &silences, self.all),
             format => {
                 let steps = rows.into_iter().map(Entry::into_step).collect();
-                report::render_timeline(format, &title, &report::timeline(view.case, view.citer(), Some(anchor), steps))?
+                report::render_timeline(
+                    format,
+                    &title,
+                    &report::timeline(view.case, view.citer(), Some(anchor), steps),
+                )?
             }
         };
         view.case.check()?;
@@ -100,10 +106,16 @@ impl Timeline {
             Anchor::First => entries.first(),
             Anchor::Last => entries.last(),
             Anchor::Matching(regex) => {
-                let is_written = |entry: &&Entry| entry.step.evidence.iter().any(|at| regex.is_match(&view.case.line(*at)));
-                entries.iter().find(|entry| regex.is_match(&entry.step.text)).or_else(|| entries.iter().find(is_written))
+                let is_written =
+                    |entry: &&Entry| entry.step.evidence.iter().any(|at| regex.is_match(&view.case.line(*at)));
+                entries
+                    .iter()
+                    .find(|entry| regex.is_match(&entry.step.text))
+                    .or_else(|| entries.iter().find(is_written))
             }
         };
-        entry.map(|entry| entry.step.at).context("--anchor: no step matches it; give a time, first, last or other words")
+        entry
+            .map(|entry| entry.step.at)
+            .context("--anchor: no step matches it; give a time, first, last or other words")
     }
 }

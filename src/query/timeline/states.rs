@@ -42,18 +42,32 @@ pub fn history(object: Object, is_subject: bool) -> Vec<Entry> {
     let cite = |path| move || object.cite(path);
     add("created", object.created(), "was created".into(), Tone::Routine, &cite("metadata.creationTimestamp"));
     let requested = object.delete_requested();
-    add("delete-requested", requested, "was marked for deletion".into(), Tone::Known, &cite("metadata.deletionTimestamp"));
+    add(
+        "delete-requested",
+        requested,
+        "was marked for deletion".into(),
+        Tone::Known,
+        &cite("metadata.deletionTimestamp"),
+    );
 
-    let conditions = object.conditions().filter(|condition| is_subject || object.kind != kind::POD || condition.name == "DisruptionTarget");
-    for (since, changed) in &conditions.sorted_by_key(|condition| condition.since).chunk_by(|condition| condition.since) {
+    let conditions = object
+        .conditions()
+        .filter(|condition| is_subject || object.kind != kind::POD || condition.name == "DisruptionTarget");
+    for (since, changed) in &conditions.sorted_by_key(|condition| condition.since).chunk_by(|condition| condition.since)
+    {
         let changed = changed.collect_vec();
         add("condition", since, changes(&changed), Tone::Known, &|| changed[0].place());
     }
-    for status in ["status.initContainerStatuses", "status.containerStatuses"].into_iter().flat_map(|path| object.get(path).items()) {
+    for status in ["status.initContainerStatuses", "status.containerStatuses"]
+        .into_iter()
+        .flat_map(|path| object.get(path).items())
+    {
         let container = status.key("name").str();
         for run in ["lastState.terminated", "state.terminated", "state.running"].map(|path| status.get(path)) {
             let (start, end, code) = (run.key("startedAt"), run.key("finishedAt"), run.key("exitCode").str());
-            add("container-started", start.time(), format!("started container {container}"), Tone::Routine, &|| object.place_of(start));
+            add("container-started", start.time(), format!("started container {container}"), Tone::Routine, &|| {
+                object.place_of(start)
+            });
             let text = format!("saw container {container} exit with {code} ({})", run.key("reason").str());
             let tone = if code == "0" { Tone::Routine } else { Tone::Known };
             add("container-exited", end.time(), text, tone, &|| object.place_of(end));
@@ -76,6 +90,7 @@ fn changes(conditions: &[Condition]) -> String {
         "" => format!("{}={}", condition.name, condition.status),
         reason => format!("{}={} ({reason})", condition.name, condition.status),
     });
-    let messages = conditions.iter().map(|condition| condition.message).filter(|message| !message.is_empty()).unique().join("; ");
+    let messages =
+        conditions.iter().map(|condition| condition.message).filter(|message| !message.is_empty()).unique().join("; ");
     format!("became {}{}{messages}", states.format(", "), if messages.is_empty() { "" } else { ": " })
 }

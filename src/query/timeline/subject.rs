@@ -63,7 +63,9 @@ fn namespaces_with(case: &Case, resource: &Resource, name: &str) -> BTreeSet<Str
     let requests = case.signals(AUDIT).into_iter();
     let requests = requests.filter(|request| request.get("name") == name && request.get("resource") == resource.plural);
     let stated = gathered.chain(events.map(|event| &*event.object_namespace));
-    let found = RefCell::new(stated.chain(requests.map(|request| request.get("namespace"))).map(str::to_owned).collect::<BTreeSet<_>>());
+    let found = RefCell::new(
+        stated.chain(requests.map(|request| request.get("namespace"))).map(str::to_owned).collect::<BTreeSet<_>>(),
+    );
     if resource.kind() == kind::POD {
         case.ids_of_pods(|namespace, pod| pod == name && found.borrow_mut().insert(namespace.to_owned()));
     }
@@ -113,7 +115,9 @@ impl<'a> Subject<'a> {
 
     /// Whether an object is the subject. `kind` may also be a resource's plural.
     pub fn is_itself(&self, kind: &str, namespace: &str, name: &str) -> bool {
-        name == self.reference.name && (kind == self.resource.kind || kind == self.resource.plural) && self.is_in(namespace)
+        name == self.reference.name
+            && (kind == self.resource.kind || kind == self.resource.plural)
+            && self.is_in(namespace)
     }
 
     /// Whether an object is the subject, lies in it, or was created for it.
@@ -139,9 +143,12 @@ impl<'a> Subject<'a> {
     /// Nothing, if the name is that of a gathered object.
     pub fn suggestion(&self, case: &Case) -> String {
         let gathered = in_namespace(case, &self.resource, None).into_iter().map(Object::name);
-        let events = case.events().map(|event| event.fields()).filter(|event| *event.object_kind == *self.resource.kind);
-        let requests = case.signals(AUDIT).into_iter().filter(|request| request.get("resource") == self.resource.plural);
-        let names = gathered.chain(events.map(|event| &*event.object_name)).chain(requests.map(|request| request.get("name")));
+        let events =
+            case.events().map(|event| event.fields()).filter(|event| *event.object_kind == *self.resource.kind);
+        let requests =
+            case.signals(AUDIT).into_iter().filter(|request| request.get("resource") == self.resource.plural);
+        let names =
+            gathered.chain(events.map(|event| &*event.object_name)).chain(requests.map(|request| request.get("name")));
         match self.object {
             Some(_) => String::new(),
             None if self.has_namesake => "; another namespace has one of that name, so try without -n".to_owned(),
@@ -154,7 +161,8 @@ impl<'a> Subject<'a> {
 fn owned_by<'a>(case: &'a Case, owner: Object<'a>) -> Vec<Object<'a>> {
     let mut owners = BTreeSet::from([owner.reference()]);
     let candidates = OWNED.into_iter().flat_map(|kind| case.objects_in(kind, owner.namespace()));
-    let is_owned = |object: &Object| object.owner().is_some_and(|of| owners.contains(&of)) && owners.insert(object.reference());
+    let is_owned =
+        |object: &Object| object.owner().is_some_and(|of| owners.contains(&of)) && owners.insert(object.reference());
     candidates.filter(is_owned).collect()
 }
 

@@ -10,7 +10,7 @@ use unicode_width::UnicodeWidthStr;
 use super::entry::{Entry, Tone};
 use crate::case::FileId;
 use crate::query::View;
-use crate::report::short_source;
+use crate::query::files::short_source;
 use crate::time::{Span, Time};
 use crate::wording::{count, printable, shorten};
 
@@ -57,7 +57,15 @@ fn folded(row: &Entry) -> String {
 }
 
 impl Page {
-    pub(super) fn render(&self, view: &View, title: &str, anchor: Time, rows: &[Entry], silences: &[(Time, Time)], all: bool) -> String {
+    pub(super) fn render(
+        &self,
+        view: &View,
+        title: &str,
+        anchor: Time,
+        rows: &[Entry],
+        silences: &[(Time, Time)],
+        all: bool,
+    ) -> String {
         let style = |style: Style| if self.colour { style } else { Style::new() };
         let (bold, dim) = (style(Style::new().bold()), style(Style::new().dimmed()));
         let mut legend = Legend::default();
@@ -66,12 +74,14 @@ impl Page {
             [(row.step.at - anchor).offset_label(), source, legend.cite(view, row)]
         };
         let cells = rows.iter().map(cells).collect_vec();
-        let [offsets, sources, citations] = [0, 1, 2].map(|column| cells.iter().map(|row| row[column].width()).max().unwrap_or(0));
+        let [offsets, sources, citations] =
+            [0, 1, 2].map(|column| cells.iter().map(|row| row[column].width()).max().unwrap_or(0));
         let lead = offsets + sources + "  00:00:00    ".len();
         let room = self.width.saturating_sub(lead + citations + 2).max(LEAST_ROOM);
 
         let zone = view.format(anchor, "%Z");
-        let mut text = format!("{bold}{}{bold:#}\n{dim}T = {} {zone}{dim:#}\n\n", printable(title), view.date_and_time(anchor));
+        let mut text =
+            format!("{bold}{}{bold:#}\n{dim}T = {} {zone}{dim:#}\n\n", printable(title), view.date_and_time(anchor));
         let (mut day, mut silences) = (view.date(anchor), silences.iter().peekable());
         for (row, [offset, source, citation]) in rows.iter().zip(cells) {
             while let Some((start, end)) = silences.next_if(|(_, end)| *end <= row.step.at) {
@@ -83,7 +93,8 @@ impl Page {
             }
             let (words, folded) = (printable(&row.step.text), folded(row));
             let fits = all || words.width() + folded.len() <= room;
-            let words = if fits { words.as_ref().into() } else { shorten(&words, room.saturating_sub(folded.len() + 1)) };
+            let words =
+                if fits { words.as_ref().into() } else { shorten(&words, room.saturating_sub(folded.len() + 1)) };
             let gap = room.saturating_sub(words.width() + folded.len()) + 2;
             let tone = style(match row.tone {
                 Tone::Routine => Style::new(),
@@ -98,8 +109,10 @@ impl Page {
             );
         }
         let lines: usize = rows.iter().map(|row| row.step.count).sum();
-        let unfold = (!all && lines > rows.len()).then(|| format!("{} in {}; --all shows each in full.", count(lines, "record"), count(rows.len(), "row")));
-        let notes = (1..).zip(&legend.long_names).map(|(number, name)| format!("[{number}] {name}")).chain(unfold).join("\n");
+        let unfold = (!all && lines > rows.len())
+            .then(|| format!("{} in {}; --all shows each in full.", count(lines, "record"), count(rows.len(), "row")));
+        let notes =
+            (1..).zip(&legend.long_names).map(|(number, name)| format!("[{number}] {name}")).chain(unfold).join("\n");
         if notes.is_empty() { text } else { format!("{text}\n{dim}{notes}{dim:#}\n") }
     }
 }
