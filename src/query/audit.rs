@@ -167,7 +167,7 @@ impl Audit {
             return view.write_json(out, row.at, row.place, row.content);
         }
         let mut line = |[time, code, took, verb, user, request]: [&str; 6]| {
-            writeln!(out, "{}", printable(&format!("{time:23}  {code:4}  {took:>6}  {verb:7}  {user:32}  {request}")))
+            writeln!(out, "{}", printable(&format!("{time:23}  {code:4}  {took:>6}  {verb:16}  {user:54}  {request}")))
         };
         if is_first {
             line(["TIME", "CODE", "TOOK", "VERB", "USER", "REQUEST"])?;

@@ -11,6 +11,9 @@ use crate::parse::stamp::Stamp;
 use crate::parse::{self, audit, colour, record};
 use crate::time::Time;
 
+/// How far to look for a timed line after a Ginkgo v1 step, which has no time of its own.
+const STEPS_IN_A_ROW: usize = 10;
+
 #[derive(Clone, Copy)]
 pub struct Candidate<'t> {
     pub place: Place,
@@ -70,9 +73,15 @@ impl<'a> LineClock<'a> {
                 _ => record::peel(line, format).stamp(),
             }
         };
+        let time_of = |line: &[u8]| self.case.clock.resolve(self.file, stamp_of(line));
         let earlier = self.text[self.searched_to..line.offset].rsplit(|&byte| byte == b'\n');
-        let stamp = std::iter::once(line.text).chain(earlier).map(stamp_of).find(|stamp| stamp.is_some());
-        self.latest = stamp.and_then(|stamp| self.case.clock.resolve(self.file, stamp)).or(self.latest);
+        let mut latest = std::iter::once(line.text).chain(earlier).find_map(time_of).or(self.latest);
+        // Parallel tests print one after another, so the line before a test's first step may be from a later time.
+        if format == Format::TestLog && colour::strip_all(line.text).trim_ascii_start().starts_with(b"STEP:") {
+            let next = parse::lines(&self.text[line.offset..]).take(STEPS_IN_A_ROW).find_map(|(_, line)| time_of(line));
+            latest = latest.into_iter().chain(next).min();
+        }
+        self.latest = latest;
         self.searched_to = line.offset;
         self.latest
     }

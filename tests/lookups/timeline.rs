@@ -147,3 +147,12 @@ fn without_an_object_it_shows_what_changed_then() {
     );
     assert_eq!(steps(&desk, "--around 14:01")[0]["offset_seconds"], -59.0);
 }
+
+#[test]
+fn a_step_without_a_time_does_not_take_that_of_another_test() {
+    let log = "Mar  5 14:09:00.000: INFO: the end of a slower test
+               STEP: Creating pod web-1
+               Mar  5 14:00:05.000: INFO: waiting";
+    let desk = Desk::with(Gather::new().test_log(log));
+    assert_eq!(steps(&desk, "pod/web-1")[0]["at"], "2024-03-05T14:00:05Z");
+}

@@ -39,6 +39,9 @@ pub fn describe(view: &View, selection: &Selection, rules: &RuleSet, out: &mut d
         let named = [&finding.subject].into_iter().chain(&finding.culprits).chain(&finding.affected);
         named.unique().for_each(|object| findings_about.entry(object).or_default().push(finding));
     }
+    let has_nodes = selected.groups.iter().any(|(resource, _)| resource.kind() == kind::NODE);
+    let pods = if has_nodes { view.case.objects(kind::POD) } else { Vec::new() };
+    let pods_by_node = pods.into_iter().into_group_map_by(|pod| pod.get("spec.nodeName").str());
     let mut separator = "";
     for (resource, objects) in &selected.groups {
         let columns = Columns::of(view.case, resource);
@@ -48,7 +51,9 @@ pub fn describe(view: &View, selection: &Selection, rules: &RuleSet, out: &mut d
             page.containers();
             page.body();
             page.conditions();
-            page.pods_of_node()?;
+            if let Some(pods) = pods_by_node.get(object.name()).filter(|_| object.kind == kind::NODE) {
+                page.pods(pods)?;
+            }
             page.events();
             page.findings(findings_about.get(&object.reference()).map_or(&[], Vec::as_slice));
             write!(out, "{}{}", std::mem::replace(&mut separator, "\n\n"), page.text)?;
@@ -175,16 +180,11 @@ impl Page<'_, '_> {
         }
     }
 
-    fn pods_of_node(&mut self) -> Result<()> {
-        if self.object.kind != kind::NODE {
-            return Ok(());
-        }
+    fn pods(&mut self, pods: &[Object]) -> Result<()> {
         let case = self.view.case;
         let columns = Columns::of(case, &resource::named(case, "pods")?[0]);
-        let pods =
-            case.objects(kind::POD).into_iter().filter(|pod| pod.get("spec.nodeName").str() == self.object.name());
-        let cells =
-            pods.map(|pod| columns.cells(pod, format!("{}/{}", pod.namespace(), pod.name()), false)).collect_vec();
+        let cells = |pod: &Object| columns.cells(*pod, format!("{}/{}", pod.namespace(), pod.name()), false);
+        let cells = pods.iter().map(cells).collect_vec();
         let header = cells.first().map(|row| row.iter().map(|(header, _)| header.clone()).collect());
         let rows = cells.into_iter().map(|row| row.into_iter().map(|(_, value)| value).collect());
         self.section("Collected pods", &table::render(header.into_iter().chain(rows)));

@@ -26,8 +26,14 @@ pub fn changes(view: &View) -> Vec<Entry> {
     entries.extend(
         WATCHED.into_iter().flat_map(|kind| case.objects(kind)).flat_map(|object| states::history(object, false)),
     );
-    let events = case.events().filter(|event| crate::query::events::is_within(view, *event));
-    entries.extend(events.filter_map(|event| Entry::of_event(event, true)));
+    // A series that merely ran through the period is no change. Of one that ended in it, only the end is.
+    let events = case.events().filter(|event| view.includes(event.first) || view.includes(event.last));
+    entries.extend(events.filter_map(|event| Entry::of_event(event, true)).map(|mut entry| {
+        if !view.includes(Some(entry.step.at)) {
+            (entry.step.at, entry.step.until, entry.step.count) = (entry.end(), None, 1);
+        }
+        entry
+    }));
     for signal in case.signals(AUDIT).into_iter().filter(|signal| view.includes(Some(signal.at))) {
         let request = Request::of_signal(signal);
         // What people did stands out. Controllers' status reports show as conditions and Events.

@@ -72,7 +72,9 @@ impl Entry {
     /// `about` tells it from the same words about another object.
     pub fn new(mut step: Step, tone: Tone, about: impl Hash) -> Entry {
         step.text = shorten(step.text.trim(), LONGEST_TEXT).split_whitespace().join(" ");
-        let family = hash((&step.kind, &step.source, template::of(&step.text)));
+        // A request's ID need not hold a digit, by which a template tells what varies.
+        let steady = step.text.split(' ').filter(|word| !word.starts_with("id=")).join(" ");
+        let family = hash((&step.kind, &step.source, template::of(&steady)));
         Entry { repeat: hash((family, about)), family, step, tone, fingerprint: None, others: 0 }
     }
 

@@ -1,6 +1,5 @@
 //! What objects and Events say of their own past.
 
-use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::entry::{Entry, Tone, hash};
@@ -12,12 +11,12 @@ use crate::time::Time;
 
 pub fn about(case: &Case, subject: &Subject, all: bool) -> Vec<Entry> {
     let name = &subject.reference.name;
-    let pods_of_node: HashSet<(&str, &str)> = subject.members.iter().map(|pod| (pod.namespace(), pod.name())).collect();
     let is_itself = |event: Event| subject.is_itself(&event.object_kind, &event.object_namespace, &event.object_name);
     let is_on_node = |event: Event| {
         subject.is(kind::NODE)
             && (all || event.is_warning)
-            && (*event.host == **name || pods_of_node.contains(&(&event.object_namespace, &event.object_name)))
+            && (*event.host == **name
+                || subject.has_member(&event.object_kind, &event.object_namespace, &event.object_name))
     };
     let events = case.events().filter(|event| {
         subject.covers(&event.object_kind, &event.object_namespace, &event.object_name)
@@ -37,7 +36,9 @@ pub fn history(object: Object, is_subject: bool) -> Vec<Entry> {
         let Some(at) = at else { return };
         let step = Step::of_object(kind, at, format!("{label} {text}"), place());
         let entry = Entry::new(step, if is_subject { Tone::Known } else { tone }, (object.namespace(), &label, &text));
-        entries.push(Entry { family: hash((kind, object.kind.name, tone)), ..entry });
+        // Ready and not ready must never share a row.
+        let state = text.split(':').next().filter(|_| matches!(kind, "condition" | "update"));
+        entries.push(Entry { family: hash((kind, object.kind.name, tone, state)), ..entry });
     };
     let cite = |path| move || object.cite(path);
     add("created", object.created(), "was created".into(), Tone::Routine, &cite("metadata.creationTimestamp"));
@@ -55,7 +56,8 @@ pub fn history(object: Object, is_subject: bool) -> Vec<Entry> {
         .filter(|condition| is_subject || object.kind != kind::POD || condition.name == "DisruptionTarget");
     for (since, changed) in &conditions.sorted_by_key(|condition| condition.since).chunk_by(|condition| condition.since)
     {
-        let changed = changed.collect_vec();
+        let is_minor = |condition: &Condition| !["Ready", "Available", "Degraded"].contains(&condition.name);
+        let changed = changed.sorted_by_key(is_minor).collect_vec();
         add("condition", since, changes(&changed), Tone::Known, &|| changed[0].place());
     }
     for status in ["status.initContainerStatuses", "status.containerStatuses"]

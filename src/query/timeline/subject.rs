@@ -29,7 +29,7 @@ pub struct Subject<'a> {
     /// Without a namespace if the case gives none.
     pub reference: ObjectRef,
     pub object: Option<Object<'a>>,
-    /// The gathered objects that it owns, and the pods of a namespace or a node.
+    /// The gathered objects that it owns, or the pods of a namespace or a node, sorted.
     pub members: Vec<Object<'a>>,
     /// Whether another namespace has an object of this kind and name.
     pub has_namesake: bool,
@@ -86,11 +86,12 @@ impl<'a> Subject<'a> {
             None => only_namespace(typed, name, seen_in.iter().map(String::as_str))?.unwrap_or_default(),
         };
         let object = case.object(resource.kind(), namespace, name);
-        let members = match resource.kind() {
+        let mut members = match resource.kind() {
             kind::NAMESPACE => case.objects_in(kind::POD, name),
             kind::NODE => pods.into_iter().filter(|pod| pod.get("spec.nodeName").str() == name).collect(),
             _ => object.map(|object| owned_by(case, object)).unwrap_or_default(),
         };
+        members.sort_by_key(identity);
         let mut subject = Subject {
             reference: ObjectRef::new(&resource.kind, namespace, name),
             has_namesake: seen_in.iter().any(|other| other != namespace),
@@ -125,8 +126,9 @@ impl<'a> Subject<'a> {
         let is_of = |owned: Kind| kind.strip_suffix('s').unwrap_or(kind).eq_ignore_ascii_case(owned.name);
         let is_owned = || {
             let suffix = name.strip_prefix(&self.reference.name);
-            (suffix.is_some_and(|suffix| self.is_generated(suffix.as_bytes())) && OWNED[3..].iter().copied().any(is_of))
-                || self.members.iter().any(|member| member.name() == name && is_of(member.kind))
+            let is_generated = suffix.is_some_and(|suffix| self.is_generated(suffix.as_bytes()));
+            let owned = OWNED.into_iter().find(|owned| is_of(*owned));
+            owned.is_some_and(|owned| is_generated || self.has_member(owned.name, namespace, name))
         };
         match self.resource.kind() {
             _ if self.is_itself(kind, namespace, name) => true,
@@ -134,6 +136,10 @@ impl<'a> Subject<'a> {
             kind::NODE => false,
             _ => self.is_in(namespace) && is_owned(),
         }
+    }
+
+    pub fn has_member(&self, kind: &str, namespace: &str, name: &str) -> bool {
+        self.members.binary_search_by(|member| identity(member).cmp(&(kind, namespace, name))).is_ok()
     }
 
     fn is_in(&self, namespace: &str) -> bool {
@@ -155,6 +161,10 @@ impl<'a> Subject<'a> {
             None => suggestion(&self.reference.name, names.unique().filter(|name| *name != self.reference.name)),
         }
     }
+}
+
+fn identity<'a>(object: &Object<'a>) -> (&'a str, &'a str, &'a str) {
+    (object.kind.name, object.namespace(), object.name())
 }
 
 /// [`OWNED`] lists owners before what they own, so one pass finds every generation.

@@ -14,6 +14,7 @@ pub fn fill(row: &mut Row) {
         status.get("state.terminated.exitCode").int() == Some(0)
             || (of_sidecar(status) && status.key("started").is_true())
     };
+    let ready = init.clone().filter(of_sidecar).chain(main.clone()).filter(|status| is_up(*status)).count();
     let holding_up = init.clone().position(|status| !is_done(&status));
     let (mut status, counted): (String, Vec<Value>) = match holding_up.filter(|_| !pod.is("Initialized")) {
         Some(position) => (initializing(pod, position), init.take(position + 1).collect()),
@@ -27,7 +28,6 @@ pub fn fill(row: &mut Row) {
     } else if pod.deleted().is_some() && !matches!(pod.get("status.phase").str(), "Succeeded" | "Failed") {
         status = "Terminating".to_owned();
     }
-    let ready = counted.iter().filter(|status| is_up(**status)).count();
     let restarts = counted.iter().filter_map(|status| status.key("restartCount").int()).fold(0, i64::saturating_add);
     let last_restart = counted.iter().filter_map(|status| status.get("lastState.terminated.finishedAt").time()).max();
     let ago = last_restart.filter(|_| restarts > 0).map(|time| format!(" ({} ago)", age(row.now - time)));
