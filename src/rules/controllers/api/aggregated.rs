@@ -213,8 +213,7 @@ fn severity(case: &Case, lead: &Outage, start: Time, length: Span) -> Severity {
 }
 
 fn tell(sighting: &Sighting) -> String {
-    let error =
-        shorten(sighting.error.split("\" logger=").next().unwrap_or_default().trim_matches([' ', ',', '"']), 160);
+    let error = shorten(sighting.error.split("\" logger=").next().unwrap_or_default().trim_matches([' ', ',']), 160);
     match sighting.source {
         source::OBJECTS => format!("The API was marked unavailable: {error}"),
         source::API_SERVER => format!("API server found the backend unavailable: {error}"),

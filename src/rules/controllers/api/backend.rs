@@ -8,6 +8,8 @@ use crate::rules::controllers::TOLD;
 use crate::time::Time;
 use crate::wording::{count, list, shell_word};
 
+pub const NO_SERVICE: &str = "its Service does not exist";
+const NO_READY_POD: &str = "its Service has no ready pod";
 const DEPLOYMENT: Kind = Kind::new("apps", "Deployment");
 /// What can take down a pod that is Ready at the gather. On a silent node, that status is merely old.
 const INTERMITTENT: &[&str] = &["crash-loop", "oom-killed", "probe-failing"];
@@ -54,13 +56,17 @@ impl<'a> Backend<'a> {
         format!("{}/{}", self.service.namespace(), self.service.name)
     }
 
-    pub fn is_missing(&self) -> bool {
+    fn is_missing(&self) -> bool {
         self.object.is_none() && self.are_services_listed
     }
 
     /// Whether the objects alone show that no call can succeed.
     pub fn is_dead(&self) -> bool {
         self.is_missing() || self.pods.as_ref().is_some_and(|pods| !pods.iter().any(|pod| pod.is("Ready")))
+    }
+
+    pub fn why_dead(&self) -> Option<&'static str> {
+        self.is_dead().then(|| if self.is_missing() { NO_SERVICE } else { NO_READY_POD })
     }
 
     /// When its last pod stopped being ready.
@@ -131,8 +137,8 @@ impl<'a> Backend<'a> {
 /// Why a call to a backend failed, from an error or a condition's message. Completes "because …".
 pub fn why_failing(error: &str) -> Option<&'static str> {
     const CAUSES: [(&[&str], &str); 10] = [
-        (&["no endpoints available", "have no addresses", "cannot find endpoint"], "its Service has no ready pod"),
-        (&["\" not found", "is not present"], "its Service does not exist"),
+        (&["no endpoints available", "have no addresses", "cannot find endpoint"], NO_READY_POD),
+        (&["\" not found", "is not present"], NO_SERVICE),
         (&["is not listening on port"], "its Service lacks the port"),
         (&["certificate has expired"], "its certificate is out of date"),
         (&["x509:", "tls:"], "its certificate is not accepted"),

@@ -1,16 +1,18 @@
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::backend::{Backend, why_failing};
+use super::backend::{Backend, NO_SERVICE, why_failing};
 use super::unlistable::{self, Unlistable, client_config};
-use crate::case::{Case, ObjectRef, kind};
+use crate::case::{Case, ObjectRef, Signal, kind};
 use crate::layout::source;
 use crate::rules::common::{command, crd_name};
-use crate::rules::controllers::garbage::{self, history::Stall};
-use crate::rules::controllers::spell::Sighting;
+use crate::rules::controllers::garbage;
+use crate::rules::controllers::garbage::history::{Stall, attempt};
+use crate::rules::controllers::spell::{Sighting, Spell};
 use crate::rules::{Confidence, Finding, Rule, Severity, Status, Step, TestedOn};
-use crate::time::Span;
+use crate::time::{Span, Time};
 use crate::wording::shell_word;
 
 pub const RULE: Rule = Rule {
@@ -39,115 +41,156 @@ static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
 fn check(case: &Case) -> Vec<Finding> {
     let types = unlistable::all(case);
     let stalls = if types.is_empty() { Vec::new() } else { Stall::all(case) };
-    types
-        .iter()
-        .filter_map(|found| finding(case, found, stalls.iter().rfind(|stall| stall.waits_for(case, found))))
-        .collect()
+    let held = stalls.iter().flat_map(|stall| stall.awaited(case, &types).into_iter().map(move |it| (&it.name, stall)));
+    let held: BTreeMap<_, _> = held.collect();
+    let timeouts = case.signals("gc-sync-failed");
+    let failures =
+        types.iter().filter_map(|found| Failure::new(case, found, held.get(&found.name).copied(), &timeouts));
+    failures.filter(|failure| !failure.is_passing(case)).map(|failure| finding(case, &failure)).collect()
 }
 
-fn finding(case: &Case, found: &Unlistable, stall: Option<&Stall>) -> Option<Finding> {
-    let subject = found.culprit().filter(|culprit| culprit.kind == kind::CRD.name)?;
-    let ((start, end), spell) = (found.period()?, found.errors.as_ref().or(found.unsynced.as_ref())?);
-    // Without a webhook it is the CRD's fault all the same, but not one of conversion.
-    if found.errors.is_none() && found.crd.is_some_and(|crd| client_config(crd).is_none()) {
-        return None;
+struct Failure<'a> {
+    found: &'a Unlistable<'a>,
+    /// Its errors, or else the collector's waiting.
+    spell: &'a Spell<'a>,
+    start: Time,
+    end: Time,
+    status: Status,
+    stall: Option<&'a Stall<'a>>,
+    /// The collector's last timeout meanwhile.
+    timeout: Option<Signal<'a>>,
+}
+
+impl<'a> Failure<'a> {
+    fn new(
+        case: &Case,
+        found: &'a Unlistable<'a>,
+        stall: Option<&'a Stall<'a>>,
+        timeouts: &[Signal<'a>],
+    ) -> Option<Failure<'a>> {
+        found.culprit().filter(|culprit| culprit.kind == kind::CRD.name)?;
+        // Without a webhook it is the CRD's fault all the same, but not one of conversion.
+        if found.errors.is_none() && found.crd.is_some_and(|crd| client_config(crd).is_none()) {
+            return None;
+        }
+        let ((start, end), spell) = (found.period()?, found.errors.as_ref().or(found.unsynced.as_ref())?);
+        let status = stall.map_or(Status::Resolved, |stall| stall.status).max(found.status(case));
+        let timeout = timeouts.iter().copied().rfind(|timeout| start <= timeout.at && timeout.at <= end + LASTING);
+        Some(Failure { found, spell, start, end, status, stall, timeout })
     }
-    let status = stall.map_or(Status::Resolved, |stall| stall.status).max(found.status(case));
-    let timeouts = case.signals("gc-sync-failed");
-    let timeout = timeouts.iter().rfind(|timeout| start <= timeout.at && timeout.at <= end + LASTING);
-    let is_inferred = found.errors.as_ref().is_none_or(|spell| spell.sightings.iter().all(|it| it.error.is_empty()));
-    let is_stated =
-        spell.sightings.iter().any(|it| it.source == source::OBJECTS && (it.at == it.until || !is_inferred));
-    let is_excerpt = !case.clock.is_stated && status == Status::Active;
-    if end - start < LASTING
-        && stall.is_none()
-        && !is_stated
-        && !is_excerpt
-        && (timeout.is_none() || status == Status::Resolved)
-    {
-        return None;
+
+    /// The errors, latest first.
+    fn errors(&self) -> impl Iterator<Item = &'a str> {
+        self.spell.sightings.iter().rev().map(|sighting| sighting.error).filter(|error| !error.is_empty())
     }
-    let errors = || spell.sightings.iter().rev().map(|sighting| sighting.error);
-    let address = errors().find_map(|error| ADDRESS.captures(error));
-    let backend =
-        found.crd.and_then(client_config).and_then(|config| Backend::referred_to(case, config.key("service")));
-    let backend = backend.or_else(|| {
-        let address = address.as_ref()?;
-        Some(Backend::new(case, address.get(2)?.as_str(), address.get(1)?.as_str()))
-    });
-    let stated_why = backend.as_ref().filter(|backend| backend.is_dead()).map(|backend| {
-        if backend.is_missing() { "its Service does not exist" } else { "its Service has no ready pod" }
-    });
-    let why = errors().find_map(why_failing).or(stated_why);
-    let (name, is_over) = (&found.name, status == Status::Resolved);
+
+    /// Whether a webhook that merely restarts would look the same.
+    fn is_passing(&self, case: &Case) -> bool {
+        // A missing Service has no time of its own.
+        let is_undated = self.start == case.now() && self.errors().next().is_none();
+        // An excerpt of a log is short however long the fault has lasted.
+        let is_excerpt = !case.clock.is_stated && self.status == Status::Active;
+        let holds_collector = self.stall.is_some() || (self.timeout.is_some() && self.status != Status::Resolved);
+        self.end - self.start < LASTING && !(is_undated || is_excerpt || holds_collector)
+    }
+
+    /// The webhook's Service, by the CRD or else by the address in an error.
+    fn backend(&self, case: &'a Case) -> Option<Backend<'a>> {
+        let config = self.found.crd.and_then(client_config);
+        config.and_then(|config| Backend::referred_to(case, config.key("service"))).or_else(|| {
+            let address = self.errors().find_map(|error| ADDRESS.captures(error))?;
+            Some(Backend::new(case, address.get(2)?.as_str(), address.get(1)?.as_str()))
+        })
+    }
+}
+
+fn finding<'a>(case: &'a Case, failure: &Failure<'a>) -> Finding {
+    let Failure { found, start, end, status, .. } = *failure;
+    let (name, is_over, backend) = (&found.name, status == Status::Resolved, failure.backend(case));
+    let why = failure.errors().find_map(why_failing).or_else(|| backend.as_ref()?.why_dead());
     let title = match why {
         _ if is_over => format!("CRD {name} could not be listed for {}", end - start),
         Some(why) => format!("The conversion webhook of CRD {name} fails: {why}"),
         None if found.errors.is_some() => format!("The conversion webhook of CRD {name} fails"),
         None => format!("CRD {name} cannot be listed, probably because its conversion webhook fails"),
     };
-    let mut finding = Finding::new(RULE.name, subject.clone(), title, spell.place);
+    let mut finding = Finding::new(RULE.name, ObjectRef::global(kind::CRD.name, name), title, failure.spell.place);
     finding.status = status;
     finding.cause = why.unwrap_or("its objects cannot be listed").to_owned();
-    finding.began = Some(stall.map_or(start, |stall| stall.onset.min(start)));
+    finding.began = Some(failure.stall.map_or(start, |stall| stall.onset.min(start)));
     finding.ended = is_over.then_some(end);
     if is_over && end - start < LONG {
         finding.severity = Severity::Info;
     }
-    if is_inferred {
+    if failure.errors().next().is_none() {
         finding.confidence = Confidence::Likely;
     }
     if !found.kind.is_empty() {
         // Other rules know it only from an error, and guess its plural.
         finding.touches.push(ObjectRef::global(kind::CRD.name, &crd_name(case, found.group(), &found.kind)));
     }
+    let waited = |_: &Sighting| format!("Garbage collector kept waiting for {name}");
     finding.steps.extend(found.errors.iter().flat_map(|spell| spell.steps("conversion-failed", tell)));
-    finding.steps.extend(
-        found
-            .unsynced
-            .iter()
-            .flat_map(|spell| spell.steps("type-not-synced", |_| format!("Garbage collector kept waiting for {name}"))),
-    );
+    finding.steps.extend(found.unsynced.iter().flat_map(|spell| spell.steps("type-not-synced", waited)));
     finding.evidence.extend(found.crd.and_then(|crd| Some(crd.place_of(client_config(crd)?))));
-    let webhook = backend.as_ref().map(|backend| format!(" at Service {}", backend.name()));
-    let webhook = webhook.or_else(|| Some(format!(" at {}", address?.get(0)?.as_str()))).unwrap_or_default();
+    let address = match &backend {
+        Some(backend) => Some(format!(" at Service {}", backend.name())),
+        None => failure.errors().find_map(|error| ADDRESS.find(error)).map(|url| format!(" at {}", url.as_str())),
+    };
     finding.say(match found.errors {
         Some(_) => format!(
-            "Listing {name} needs a webhook{webhook} to convert between the CRD's versions, and that {}{}.",
+            "Listing {name} needs a webhook{} to convert between the CRD's versions, and that {}{}.",
+            address.unwrap_or_default(),
             if is_over { "failed" } else { "fails" },
             why.map(|why| format!(" because {why}")).unwrap_or_default()
         ),
-        None => format!("The garbage collector kept waiting for {name}, while it listed every healthy type at once."),
+        None => {
+            format!("The garbage collector kept waiting for {name}, while a healthy type is listed within seconds.")
+        }
     });
     backend.iter().for_each(|backend| backend.accuse(&mut finding, if is_over { start } else { end }));
     if is_over {
         finding.say(format!("The errors stopped at {}.", end.clock()));
         finding.next_steps.push(format!("If it recurs, start from `mustread grep -F {}`", shell_word(found.group())));
-        return Some(finding);
+        return finding;
     }
-    backend.iter().filter(|backend| !backend.is_missing() || why != stated_why).for_each(|it| it.explain(&mut finding));
-    if why == Some("its Service does not exist") {
-        finding.say("That is what an uninstalled product leaves behind when its CRD is not removed with it.");
+    match backend {
+        _ if why == Some(NO_SERVICE) => {
+            finding.say("That is what an uninstalled product leaves behind when its CRD is not removed with it.");
+        }
+        Some(backend) => backend.explain(&mut finding),
+        None => {}
     }
-    match timeout.filter(|timeout| timeout.get("attempt").is_empty()) {
-        _ if stall.is_some() => finding.say("This one type stops garbage collection in the whole cluster, and no namespace can finish deleting while it cannot be listed."),
+    tell_effect(case, failure, &mut finding);
+    advise(found, &mut finding);
+    finding
+}
+
+fn tell_effect(case: &Case, failure: &Failure, finding: &mut Finding) {
+    finding.say("Its objects cannot be read or collected, and a namespace that holds any cannot finish deleting.");
+    match failure.timeout.filter(|timeout| attempt(*timeout) == 0) {
+        _ if failure.stall.is_some() => {
+            finding.say("This one type also stops garbage collection in the whole cluster.")
+        }
         Some(timeout) => {
-            finding.steps.push(Step::of_signal("gc-carried-on", *timeout, "Garbage collector gave up waiting, and carried on"));
-            finding.say("Its own objects cannot be read or collected, and a namespace that holds any cannot finish deleting.");
+            let text = "Garbage collector gave up waiting, and carried on";
+            finding.steps.push(Step::of_signal("gc-carried-on", timeout, text));
             finding.ruled_out.push("Garbage collection has not stopped. From Kubernetes 1.32 the collector logs the timeout and carries on with all other types.".to_owned());
             finding.ruled_out.extend(garbage::false_leads(case));
         }
-        None if garbage::can_stall(case) => finding.say("Its own objects cannot be read, and before Kubernetes 1.32 the next restart of the controller manager stops garbage collection in the whole cluster."),
-        None => finding.say("Its own objects cannot be read or collected, and a namespace that holds any cannot finish deleting."),
+        None if garbage::can_stall(case) => {
+            finding.say("Before Kubernetes 1.32 it also stops all garbage collection, from the next restart of the controller manager at the latest.");
+        }
+        None => {}
     }
-    advise(found, &subject, &mut finding);
-    Some(finding)
 }
 
 fn tell(sighting: &Sighting) -> String {
     let why = why_failing(sighting.error).map(|why| format!(": {why}")).unwrap_or_default();
     match sighting.source {
-        source::OBJECTS if sighting.error.is_empty() => "The webhook's Service had no ready pod".to_owned(),
+        source::OBJECTS if sighting.error.is_empty() => {
+            "The webhook's Service was missing or had no ready pod".to_owned()
+        }
         source::OBJECTS => format!("A namespace's deletion failed on the conversion webhook{why}"),
         source::API_SERVER => format!("API server could not call the conversion webhook{why}"),
         source::CONTROLLER_MANAGER => "Controllers could not list the type".to_owned(),
@@ -155,10 +198,10 @@ fn tell(sighting: &Sighting) -> String {
     }
 }
 
-fn advise(found: &Unlistable, subject: &ObjectRef, finding: &mut Finding) {
+fn advise(found: &Unlistable, finding: &mut Finding) {
     let (name, group) = (shell_word(&found.name), shell_word(found.group()));
     let look = match found.crd {
-        Some(_) => command("describe", &ObjectRef::global("crd", &subject.name)),
+        Some(_) => command("describe", &ObjectRef::global("crd", &found.name)),
         None => format!("`mustread grep -F {group}`"),
     };
     finding

@@ -90,6 +90,11 @@ pub fn client_config(crd: Object<'_>) -> Option<Value<'_>> {
     paths.into_iter().map(|path| crd.get(path)).find(|config| config.exists())
 }
 
+/// The names of the CRDs that could be at fault when nothing names one: those that have a conversion webhook.
+pub fn suspects(case: &Case) -> Vec<&str> {
+    case.objects(kind::CRD).into_iter().filter(|crd| client_config(*crd).is_some()).map(Object::name).collect()
+}
+
 pub fn all(case: &Case) -> Vec<Unlistable<'_>> {
     let mut types = BTreeMap::<String, Unlistable>::new();
     for (name, version, spell) in unsynced(case) {

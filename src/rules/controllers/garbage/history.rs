@@ -74,12 +74,20 @@ impl<'a> Stall<'a> {
         runs.iter().zip(next_starts).filter_map(stall).collect()
     }
 
-    /// Whether this type could not be listed when the collector last timed out.
-    pub fn waits_for(&self, case: &Case, found: &Unlistable) -> bool {
+    /// The types that could not be listed when the collector last timed out. Only those with the best evidence count:
+    /// a type that it had listed before it broke holds nothing up.
+    pub fn awaited<'t, 'u>(&self, case: &Case, types: &'t [Unlistable<'u>]) -> Vec<&'t Unlistable<'u>> {
         let slack = Span::seconds(3 * ATTEMPT_SECONDS);
-        found.period().is_some_and(|(start, end)| {
+        let was_failing = |found: &&Unlistable| {
             let is_current = self.status != Status::Resolved && found.status(case) != Status::Resolved;
-            is_current || (start <= self.last.at + slack && end >= self.last.at - slack)
+            is_current
+                || found
+                    .period()
+                    .is_some_and(|(start, end)| start <= self.last.at + slack && end >= self.last.at - slack)
+        };
+        types.iter().filter(was_failing).max_set_by_key(|found| {
+            let mut errors = found.errors.iter().flat_map(|spell| &spell.sightings);
+            (found.unsynced.is_some(), found.unsynced.is_some() || errors.any(|it| it.source == self.last.source()))
         })
     }
 

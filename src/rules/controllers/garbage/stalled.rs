@@ -52,7 +52,7 @@ fn roughly(span: Span) -> String {
 }
 
 fn logged(case: &Case, stall: &Stall, types: &[Unlistable]) -> Finding {
-    let types = types.iter().filter(|found| stall.waits_for(case, found)).collect_vec();
+    let types = stall.awaited(case, types);
     let (is_over, length) = (stall.status == Status::Resolved, stall.last.at - stall.onset);
     let waiting = if types.is_empty() { "a type that it cannot list".to_owned() } else { names(&types) };
     let stopped = if is_over { "was stopped" } else { "has been stopped" };
@@ -160,6 +160,14 @@ fn list_ownerless(case: &Case, pods: &[Object], finding: &mut Finding) {
 fn advise(case: &Case, types: &[&Unlistable], finding: &mut Finding) {
     let gathered = finding.culprits.iter().find(|culprit| case.resolve(culprit).is_some());
     let look = gathered.map(|culprit| format!(": {}", command("describe", culprit))).unwrap_or(".".to_owned());
+    if types.is_empty()
+        && let suspects @ [_, ..] = unlistable::suspects(case).as_slice()
+    {
+        finding.next_steps.push(format!(
+            "Try to list the CRDs that have a conversion webhook, since one of them is the usual cause: {}.",
+            list(suspects, 10)
+        ));
+    }
     finding.next_steps.push(match types {
         [] => "Find the type: set `spec.logLevel: Debug` in `kubecontrollermanager/cluster`, and look for the one that \"monitor not yet synced\" keeps naming. Suspect CRDs of uninstalled products first.".to_owned(),
         _ => format!("Make {} listable again, and collection resumes and catches up by itself{look}", names(types)),

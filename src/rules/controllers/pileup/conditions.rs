@@ -1,6 +1,6 @@
 use itertools::Itertools;
 
-use super::growth::{self, Pile};
+use super::growth::{self, Pile, Writes};
 use crate::case::{Case, Condition, Object, kind};
 use crate::rules::common::group_by;
 use crate::rules::{Finding, Rule, Step, TestedOn};
@@ -61,10 +61,11 @@ fn check(case: &Case) -> Vec<Finding> {
         let repeats = repeats(object)?;
         Some(Pile { object, pattern: repeats.first()?.name.to_owned(), size: repeats.len() })
     };
-    growth::piles(case, is_crowded, pile_in).filter_map(|group| finding(case, &group)).collect()
+    let writes = Writes::of(case);
+    growth::piles(case, is_crowded, pile_in).filter_map(|group| finding(case, &group, &writes)).collect()
 }
 
-fn finding(case: &Case, group: &[Pile]) -> Option<Finding> {
+fn finding<'a>(case: &Case, group: &[Pile<'a>], writes: &Writes<'a>) -> Option<Finding> {
     let Pile { object, pattern: condition, size } = group.first()?;
     let repeats = repeats(*object)?;
     let (first, last) = (repeats.first()?.place(), repeats.last()?.place());
@@ -79,11 +80,11 @@ fn finding(case: &Case, group: &[Pile]) -> Option<Finding> {
         finding.steps.push(Step { count: *size, ..step.until(to).citing(last) });
         growth::rate(*size, from, to).into_iter().for_each(|rate| {
             finding.say(format!(
-                "They grew by {rate} on average, and each makes the object larger for etcd and for all who watch it."
+                "The list grew by {rate} on average, and each entry makes the object larger for etcd and for all who watch it."
             ));
         });
     }
-    growth::name_writer(case, *object, "f:status.f:conditions", &mut finding);
+    writes.name_writer(*object, "f:status.f:conditions", &mut finding);
     finding.ruled_out.push(
         "The repeats are no sign of failure in themselves: only the last condition of a type is current.".to_owned(),
     );

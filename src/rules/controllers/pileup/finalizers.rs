@@ -6,13 +6,13 @@ use itertools::Itertools;
 use regex::Regex;
 
 use super::conditions;
-use super::growth::{self, Pile};
+use super::growth::{self, Pile, Writes};
 use crate::case::{Case, Object, ObjectRef, Signal};
 use crate::parse::document::Value;
 use crate::rules::common::group_by;
 use crate::rules::{Confidence, Finding, Rule, Severity, Status, Step, TestedOn};
 use crate::time::Span;
-use crate::wording::{shell_word, times};
+use crate::wording::{count, shell_word, times};
 
 pub const RULE: Rule = Rule {
     name: "finalizer-pileup",
@@ -23,7 +23,7 @@ differ only in a UUID or a long hash. One that is listed twice is `info`. It giv
 writer from `managedFields` and the audit log. Objects of one kind with the same pile are one finding.
 
 Where the object was not gathered, it reads the API server's complaints about duplicate finalizers, which some versions \
-log.",
+log. That is `info` until the log or the audit log shows three writes.",
     tested_on: &[TestedOn::Recording, TestedOn::Constructed],
     check,
 };
@@ -55,16 +55,18 @@ fn pile_in(object: Object<'_>) -> Option<Pile<'_>> {
 }
 
 fn check(case: &Case) -> Vec<Finding> {
+    let writes = Writes::of(case);
     let groups = growth::piles(case, |object| object.finalizer_count() > 1, pile_in).collect_vec();
     let seen: HashSet<_> =
         groups.iter().flatten().map(|pile| (pile.object.kind.name, Cow::from(&pile.pattern))).collect();
     let complaints =
         group_by(case.signals("finalizer-duplicated"), |line| (line.get("kind"), pattern(line.get("key"))));
-    let unseen = complaints.iter().filter(|(key, _)| !seen.contains(key)).filter_map(|(_, lines)| logged(case, lines));
-    groups.iter().filter_map(|group| finding(case, group)).chain(unseen).collect()
+    let unseen =
+        complaints.iter().filter(|(key, _)| !seen.contains(key)).filter_map(|(_, lines)| logged(case, lines, &writes));
+    groups.iter().filter_map(|group| finding(case, group, &writes)).chain(unseen).collect()
 }
 
-fn finding(case: &Case, group: &[Pile]) -> Option<Finding> {
+fn finding<'a>(case: &Case, group: &[Pile<'a>], writes: &Writes<'a>) -> Option<Finding> {
     let Pile { object, pattern: alike, size } = group.first()?;
     let entries = finalizers(*object).filter(|entry| pattern(entry.str()) == *alike).collect_vec();
     let (first, last, kind, name) = (*entries.first()?, *entries.last()?, object.kind.name, object.name());
@@ -115,7 +117,7 @@ fn finding(case: &Case, group: &[Pile]) -> Option<Finding> {
             .created()
             .and_then(|created| growth::rate(*size, created, last_write.or(object.deleted()).unwrap_or(case.now()))),
     };
-    let grown = rate.map(|rate| format!("They grew by {rate} on average. ")).unwrap_or_default();
+    let grown = rate.map(|rate| format!("The list grew by {rate} on average. ")).unwrap_or_default();
     finding.say(match object.deleted() {
         Some(at) => format!(
             "{}It has been waiting for {} to be deleted, which needs every one of them removed.",
@@ -127,7 +129,7 @@ fn finding(case: &Case, group: &[Pile]) -> Option<Finding> {
             grown
         ),
     });
-    growth::name_writer(case, *object, FIELD, &mut finding);
+    writes.name_writer(*object, FIELD, &mut finding);
     if object.deleted().is_none() {
         finding
             .ruled_out
@@ -142,28 +144,45 @@ fn finding(case: &Case, group: &[Pile]) -> Option<Finding> {
 }
 
 /// A pile-up that only the API server's log shows.
-fn logged(case: &Case, lines: &[Signal]) -> Option<Finding> {
+fn logged(case: &Case, lines: &[Signal], writes: &Writes) -> Option<Finding> {
     let (first, last) = (*lines.first()?, *lines.last()?);
-    let (kind, finalizer, total) =
-        (last.get("kind"), last.get("key"), lines.iter().map(|it| it.count()).sum::<usize>());
-    // The server logs at most one such line a second, and older ones do not name the object.
-    let write = growth::writes(case, kind).min_by_key(|record| (record.at - last.at).abs());
+    let (kind, finalizer) = (last.get("kind"), last.get("key"));
+    // Older versions do not name the object, but the write that caused the line does.
+    let write = writes.to_kind(kind).min_by_key(|record| (record.at - last.at).abs());
     let write = write.filter(|record| (record.at - last.at).abs() < Span::seconds(1));
     let named = [Some(last), write].into_iter().flatten().find(|signal| !signal.get("name").is_empty());
     let object = named.map(|signal| ObjectRef::new(kind, signal.get("namespace"), signal.get("name")));
-    if total < FEWEST_COPIES || object.as_ref().is_some_and(|object| case.resolve(object).is_some()) {
+    if object.as_ref().is_some_and(|object| case.resolve(object).is_some()) {
         return None;
     }
     let culprit = ObjectRef::global("Finalizer", finalizer);
     let what = object.as_ref().map_or(format!("A {kind}"), |object| format!("{kind} {}", object.name));
-    let title = format!("{what} keeps being written with duplicates of one finalizer");
+    let title = format!("{what} was written with duplicates of one finalizer");
     let mut finding = Finding::new(RULE.name, object.unwrap_or(culprit.clone()), title, first.place);
     (finding.status, finding.confidence) = (Status::Unknown, Confidence::Likely);
     finding.cause = "a controller appends a finalizer on every sync".to_owned();
     finding.culprits.push(culprit);
     finding.steps.extend(Step::folded("written", lines, "API server found the finalizer listed more than once"));
-    let rate = growth::rate(total, first.at, last.at).map(|rate| format!(", {rate}")).unwrap_or_default();
-    finding.say(format!("The API server saw {total} writes that list the finalizer {finalizer} more than once{rate}."));
+    // The server may complain only once: it then gives up on the object's managedFields.
+    let is_sequel = |record: &Signal| {
+        let is_alike = |write: Signal| {
+            ["namespace", "name", "user", "subresource"].iter().all(|it| record.get(it) == write.get(it))
+        };
+        record.at >= first.at - Span::seconds(1) && write.is_some_and(is_alike)
+    };
+    let sequels = writes.to_kind(kind).filter(is_sequel).collect_vec();
+    let witnesses = if sequels.len() > lines.len() { &sequels } else { lines };
+    let total = witnesses.iter().map(|it| it.count()).sum::<usize>();
+    if total < FEWEST_COPIES {
+        finding.severity = Severity::Info;
+    }
+    let rate = growth::rate(total, witnesses.first()?.at, witnesses.last()?.at)
+        .map(|rate| format!(", {rate}"))
+        .unwrap_or_default();
+    finding.say(format!(
+        "The API server found the finalizer {finalizer} listed more than once, and saw {} from then on{rate}.",
+        count(total, "write")
+    ));
     finding.say(match write {
         Some(record) => format!("The likely writer is the user {}, by the audit log.", record.get("user")),
         None => format!("The likely writer is the controller that reconciles {kind} objects."),

@@ -1,6 +1,8 @@
 //! What both kinds of pile-up share: finding crowded objects, their rate of growth, and who writes to them.
 
+use std::cell::OnceCell;
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
@@ -53,48 +55,70 @@ pub fn manager<'a>(object: Object<'a>, field: &str) -> Option<(&'a str, Option<S
     ))
 }
 
-/// The audit records of the changes to objects of a kind.
-pub fn writes<'a>(case: &'a Case, kind: &str) -> impl Iterator<Item = Signal<'a>> + use<'a> {
-    let resource = plural(&kind.to_lowercase());
-    case.signals(AUDIT).into_iter().filter(move |record| {
-        record.get("resource") == resource
-            && matches!(record.get("verb"), "update" | "patch")
-            && record.get("code") == "200"
-    })
+/// The audit records of changes, by resource and then by namespace and name. They are sorted when first asked for.
+pub struct Writes<'a> {
+    case: &'a Case,
+    by_resource: OnceCell<BTreeMap<&'a str, ByObject<'a>>>,
 }
 
-/// Says who most likely adds to `field`, which is in the status if `in_status`.
-pub fn name_writer(case: &Case, object: Object, field: &str, finding: &mut Finding) {
-    let in_status = field.starts_with("f:status");
-    let own = writes(case, object.kind.name)
-        .filter(|it| it.get("name") == object.name() && it.get("namespace") == object.namespace());
-    let (fitting, others): (Vec<_>, Vec<_>) =
-        own.partition(|record| (record.get("subresource") == "status") == in_status);
-    // A kind without a status subresource takes its status with the rest.
-    let records = if fitting.is_empty() && in_status { others } else { fitting };
-    let by_user = group_by(records, |record| record.get("user")).into_iter();
-    let busiest = by_user
-        .map(|(user, records)| (records.iter().map(|it| it.count()).sum::<usize>(), user, records))
-        .max_by_key(|it| it.0);
-    let mut witnesses = Vec::new();
-    if let Some((name, step)) = manager(object, field) {
-        witnesses.push(format!("{name}, by managedFields"));
-        finding.steps.extend(step);
+type ByObject<'a> = BTreeMap<(&'a str, &'a str), Vec<Signal<'a>>>;
+
+impl<'a> Writes<'a> {
+    pub fn of(case: &'a Case) -> Writes<'a> {
+        Writes { case, by_resource: OnceCell::new() }
     }
-    if let Some((total, user, records)) = busiest.filter(|(total, ..)| *total > 1) {
-        witnesses.push(format!("the user {user}, by {} in the audit log", count(total, "write")));
-        finding.steps.extend(Step::folded("written", &records, format!("{user} updated the object")));
+
+    fn by_object(&self, kind: &str) -> Option<&ByObject<'a>> {
+        let by_resource = self.by_resource.get_or_init(|| {
+            let is_change =
+                |record: &Signal| matches!(record.get("verb"), "update" | "patch") && record.get("code") == "200";
+            let changes =
+                group_by(self.case.signals(AUDIT).into_iter().filter(is_change), |record| record.get("resource"));
+            let by_object =
+                |records| group_by(records, |record: &Signal<'a>| (record.get("namespace"), record.get("name")));
+            changes.into_iter().map(|(resource, records)| (resource, by_object(records))).collect()
+        });
+        by_resource.get(plural(&kind.to_lowercase()).as_str())
     }
-    if witnesses.is_empty() {
-        finding.missing.push("Neither managedFields nor an audit log shows who writes to it. Ask for `oc adm must-gather -- /usr/bin/gather_audit_logs`.".to_owned());
+
+    pub fn to_kind(&self, kind: &str) -> impl Iterator<Item = Signal<'a>> {
+        self.by_object(kind).into_iter().flat_map(BTreeMap::values).flatten().copied()
     }
-    finding.say(match (witnesses.is_empty(), object.kind.group) {
-        (false, _) => format!("The likely writer is {}.", witnesses.join(", acting as ")),
-        (true, "machineconfiguration.openshift.io") => {
-            "The likely writer is machine-config-controller, which reconciles this kind.".to_owned()
+
+    /// Says who most likely adds to `field` of `managedFields`.
+    pub fn name_writer(&self, object: Object<'a>, field: &str, finding: &mut Finding) {
+        let in_status = field.starts_with("f:status");
+        let own =
+            self.by_object(object.kind.name).and_then(|objects| objects.get(&(object.namespace(), object.name())));
+        let own = own.into_iter().flatten().copied();
+        let (fitting, others): (Vec<_>, Vec<_>) =
+            own.partition(|record| (record.get("subresource") == "status") == in_status);
+        // A kind without a status subresource takes its status with the rest.
+        let records = if fitting.is_empty() && in_status { others } else { fitting };
+        let by_user = group_by(records, |record| record.get("user")).into_iter();
+        let busiest = by_user
+            .map(|(user, records)| (records.iter().map(|it| it.count()).sum::<usize>(), user, records))
+            .max_by_key(|it| it.0);
+        let mut witnesses = Vec::new();
+        if let Some((name, step)) = manager(object, field) {
+            witnesses.push(format!("{name}, by managedFields"));
+            finding.steps.extend(step);
         }
-        (true, _) => format!("The likely writer is the controller that reconciles {} objects.", object.kind.name),
-    });
+        if let Some((total, user, records)) = busiest.filter(|(total, ..)| *total > 1) {
+            witnesses.push(format!("the user {user}, by {} in the audit log", count(total, "write")));
+            finding.steps.extend(Step::folded("written", &records, format!("{user} updated the object")));
+        }
+        if witnesses.is_empty() {
+            finding.missing.push("Neither managedFields nor an audit log shows who writes to it. Ask for `oc adm must-gather -- /usr/bin/gather_audit_logs`.".to_owned());
+        }
+        finding.say(match (witnesses.is_empty(), object.kind.group) {
+            (false, _) => format!("The likely writer is {}.", witnesses.join(", acting as ")),
+            (true, "machineconfiguration.openshift.io") => {
+                "The likely writer is machine-config-controller, which reconciles this kind.".to_owned()
+            }
+            (true, _) => format!("The likely writer is the controller that reconciles {} objects.", object.kind.name),
+        });
+    }
 }
 
 /// Lists the other objects of the group, and adds the first two steps to take.

@@ -61,6 +61,8 @@ pub fn applications(case: &Case, incident: &Incident, taint: &str) -> Vec<Applic
             Some(record) => Step::of_signal("taint-applied", record, text),
             None => Step::of_object("taint-applied", added?, text, standing?.place()),
         };
+        // The write came before the eviction, whenever its request ended.
+        step.at = first_eviction.filter(|at| step.at - *at <= MOMENT).map_or(step.at, |at| at.min(step.at));
         step.evidence.extend(manager.map(|(node, name)| node.place_of(name)));
         Some(Application { by, step })
     };

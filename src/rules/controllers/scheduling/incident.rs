@@ -9,7 +9,7 @@ use super::clause::{self, Reason};
 use super::eviction::{self, Eviction};
 use super::placement::Placements;
 use super::taint::{NO_EXECUTE, Taint, is_built_in, is_control_plane};
-use super::waiting::Waiting;
+use super::waiting::{self, Waiting};
 use super::{PodName, family};
 use crate::case::{Case, Signal, kind};
 use crate::rules::Status;
@@ -61,6 +61,8 @@ struct Witnesses<'a> {
     standing: BTreeMap<&'a str, Vec<Taint<'a>>>,
     failures: BTreeMap<&'a str, Vec<Signal<'a>>>,
     recoveries: BTreeMap<&'a str, Vec<Signal<'a>>>,
+    /// A guess looks at every node, and holds for all the evictions of a moment.
+    latest_guess: Option<(Time, (&'a str, Attribution<'a>))>,
 }
 
 /// The key of an eviction's taint, whether that taint still stands, and the line that announced it.
@@ -105,25 +107,32 @@ impl<'a> Witnesses<'a> {
         }
     }
 
-    fn attribute(&self, eviction: &mut Eviction<'a>) -> Attribution<'a> {
+    fn attribute(&mut self, eviction: &mut Eviction<'a>) -> Attribution<'a> {
         if !eviction.node.is_empty() {
             return self.on_node(eviction.node, eviction).unwrap_or_default();
         }
-        // Its node is unknown, so only a taint that has no rival will do.
+        let (node, attribution) = match self.latest_guess {
+            Some((at, guess)) if eviction.at - at <= Span::seconds(1) => guess,
+            _ => self.latest_guess.insert((eviction.at, self.guess(eviction))).1,
+        };
+        eviction.node = node;
+        attribution
+    }
+
+    /// For an eviction whose node is unknown: a taint that has no rival, and its node if it is on only one.
+    fn guess(&self, eviction: &Eviction) -> (&'a str, Attribution<'a>) {
         let nodes = self.standing.keys().merge(self.failures.keys()).dedup();
-        let recent = |(node, (key, ..)): &(&str, Attribution)| {
+        let is_recent = |(node, (key, ..)): &(&str, Attribution)| {
             let added =
                 self.standing.get(node).into_iter().flatten().filter(|it| it.key == *key).find_map(|it| it.added());
             added.is_none_or(|added| eviction.at - added <= WAVE)
         };
-        let found = nodes.filter_map(|node| Some((*node, self.on_node(node, eviction)?))).filter(recent).collect_vec();
+        let found =
+            nodes.filter_map(|node| Some((*node, self.on_node(node, eviction)?))).filter(is_recent).collect_vec();
         match found.as_slice() {
-            [(node, attribution)] => {
-                eviction.node = node;
-                *attribution
-            }
-            [(_, first), others @ ..] if others.iter().all(|(_, other)| other.0 == first.0) => *first,
-            _ => Attribution::default(),
+            [only] => *only,
+            [(_, first), others @ ..] if others.iter().all(|(_, other)| other.0 == first.0) => ("", *first),
+            _ => Default::default(),
         }
     }
 }
@@ -132,7 +141,8 @@ pub fn all<'a>(case: &'a Case, waiting: &[Waiting<'a>]) -> Vec<Incident<'a>> {
     let taints = case.unparsed_objects(kind::NODE).into_iter().flat_map(Taint::all_of);
     let taints = taints.filter(|taint| taint.effect == NO_EXECUTE).collect_vec();
     let by_node = |signature| group_by(case.signals(signature), |line| line.get("node"));
-    let witnesses = Witnesses {
+    let mut witnesses = Witnesses {
+        latest_guess: None,
         standing: group_by(taints.iter().copied(), |taint| taint.node.name()),
         failures: by_node("taint-for-node-state"),
         recoveries: by_node("taint-for-node-state-lifted"),
@@ -155,7 +165,7 @@ pub fn all<'a>(case: &'a Case, waiting: &[Waiting<'a>]) -> Vec<Incident<'a>> {
     for ((key, _), evictions) in by_key {
         incidents.extend(episodes(&evictions, WAVE, |(_, eviction)| eviction.at).map(|wave| incident(key, wave)));
     }
-    incidents.iter_mut().filter(|incident| incident.key.is_empty()).for_each(|it| name_from_scheduler(it, waiting));
+    name_from_scheduler(case, incidents.iter_mut().filter(|incident| incident.key.is_empty()).collect());
     add_blocked(case, &mut incidents, waiting);
     incidents.retain(|incident| !incident.evictions.is_empty() || !incident.blocked.is_empty());
     incidents
@@ -167,23 +177,33 @@ fn incident<'a>(key: &'a str, attributed: &[(Attribution<'a>, Eviction<'a>)]) ->
     Incident { key, evictions, node_failures: failures.collect(), ..Incident::default() }
 }
 
-/// From 1.18 to 1.33 the scheduler names the taints that turn the replacements away.
-fn name_from_scheduler<'a>(incident: &mut Incident<'a>, waiting: &[Waiting<'a>]) {
-    let (families, Some((first, last))) = (incident.families(), incident.period()) else { return };
-    let named = |wanted: &dyn Fn(&Waiting, Time) -> bool| -> BTreeSet<(&'a str, &'a str)> {
-        let sightings = waiting.iter().flat_map(|pod| pod.spell.sightings.iter().filter(|it| wanted(pod, it.at)));
-        let clauses = sightings.map(|sighting| sighting.error).unique().flat_map(clause::clauses);
-        let taints =
-            clauses.filter_map(|it| if let Reason::Taint(key, value) = it.reason { Some((key, value)) } else { None });
-        taints.filter(|(key, _)| !key.is_empty() && !key.starts_with("node-role.")).collect()
-    };
-    let after =
-        named(&|pod, at| families.contains(&family(pod.name)) && first - SLACK <= at && at <= last + REPLACED_WITHIN);
-    if after.is_empty() {
+/// From 1.18 to 1.33 the scheduler names the taints that turn the replacements away. One that is new is the one.
+fn name_from_scheduler<'a>(case: &'a Case, unnamed: Vec<&mut Incident<'a>>) {
+    if unnamed.is_empty() {
         return;
     }
-    if let Ok(taint) = after.difference(&named(&|_, at| at < first - WAVE)).exactly_one() {
-        (incident.key, incident.value) = *taint;
+    let mut mentions = HashMap::<PodName, Vec<(Time, (&str, &str))>>::default();
+    let mut first_mentions = HashMap::<(&str, &str), Time>::default();
+    for (pod, refusals) in waiting::refusals(case) {
+        for refusal in refusals {
+            for clause in clause::clauses(refusal.error) {
+                let Reason::Taint(key, value) = clause.reason else { continue };
+                if !key.is_empty() && !key.starts_with("node-role.") {
+                    mentions.entry(family(pod)).or_default().push((refusal.at, (key, value)));
+                    first_mentions.entry((key, value)).and_modify(|at| *at = refusal.at.min(*at)).or_insert(refusal.at);
+                }
+            }
+        }
+    }
+    for incident in unnamed {
+        let (families, Some((first, last))) = (incident.families(), incident.period()) else { continue };
+        let mentions = families.iter().filter_map(|family| mentions.get(family)).flatten();
+        let after =
+            mentions.filter(|(at, _)| first - SLACK <= *at && *at <= last + REPLACED_WITHIN).map(|(_, taint)| *taint);
+        let is_new = |taint: &(&str, &str)| first_mentions.get(taint).is_some_and(|at| *at >= first - WAVE);
+        if let Ok(taint) = after.filter(is_new).unique().exactly_one() {
+            (incident.key, incident.value) = taint;
+        }
     }
 }
 

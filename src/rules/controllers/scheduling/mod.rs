@@ -1,11 +1,13 @@
 //! Pods that a taint took from their node, and pods that find no node.
 
 mod author;
+mod bystanders;
 mod clause;
 mod eviction;
 mod incident;
 mod obstacle;
 mod placement;
+mod stuck;
 mod taint;
 pub mod taint_eviction;
 pub mod unschedulable;

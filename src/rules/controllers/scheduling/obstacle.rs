@@ -92,14 +92,10 @@ impl<'a> Obstacle<'a> {
 
     /// Whether the pod asks for more than any node that is meant for it has when empty, as its request and that most.
     pub fn oversize(&self, pod: Option<Object>) -> Option<(&'a str, f64, f64)> {
-        let (placement, pod) = (self.placement.as_ref()?, pod?);
-        let nodes = placement.open.iter().copied().chain(self.lost_nodes().map(|taint| taint.node)).collect_vec();
-        self.lacking().find_map(|resource| {
-            let allocatable = nodes.iter().map(|node| node.get("status.allocatable")).filter(|it| it.exists());
-            let most =
-                allocatable.map(|it| placement::quantity(it.key(resource).str()).unwrap_or(0.0)).reduce(f64::max)?;
-            Some((resource, placement::request(pod, resource), most)).filter(|(_, request, most)| request > most)
-        })
+        let (largest, pod) = (self.placement.as_ref()?.largest.as_ref()?, pod?);
+        let sizes =
+            |resource| (resource, placement::request(pod, resource), largest.get(resource).copied().unwrap_or(0.0));
+        self.lacking().map(sizes).find(|(_, request, most)| request > most)
     }
 
     /// The resources that nodes lack, if that is what matters.

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::taint::Taint;
+use super::taint::{Taint, is_built_in};
 use crate::case::{Case, Object, kind};
 use crate::parse::document::Value;
 
@@ -14,6 +14,8 @@ pub struct Placement<'a> {
     pub open: Vec<Object<'a>>,
     /// For each other node that fits, the taints that it does not tolerate.
     pub closed: Vec<Vec<Taint<'a>>>,
+    /// The most of each resource that a node has which is open, or closed only by its state. None if no node tells.
+    pub largest: Option<HashMap<&'a str, f64>>,
 }
 
 /// Works a placement out once for all pods that ask for the same.
@@ -39,7 +41,14 @@ impl<'a> Placements<'a> {
                     && (!terms.exists() || terms.items().any(|term| fits_term(**node, term)))
             };
             for node in self.nodes.iter().filter(fits) {
-                match Taint::all_of(*node).filter(|taint| !taint.admits(pod)).collect::<Vec<_>>() {
+                let taints: Vec<_> = Taint::all_of(*node).filter(|taint| !taint.admits(pod)).collect();
+                if taints.iter().all(|taint| is_built_in(taint.key)) {
+                    for (resource, amount) in node.get("status.allocatable").entries() {
+                        let most = placement.largest.get_or_insert_default().entry(resource).or_default();
+                        *most = most.max(quantity(amount.str()).unwrap_or(f64::INFINITY));
+                    }
+                }
+                match taints {
                     taints if taints.is_empty() => placement.open.push(*node),
                     taints => placement.closed.push(taints),
                 }
@@ -92,7 +101,7 @@ pub fn request(pod: Object, resource: &str) -> f64 {
 }
 
 /// `800m`, `2`, `512Mi`, `1e9`.
-pub fn quantity(text: &str) -> Option<f64> {
+fn quantity(text: &str) -> Option<f64> {
     let number = text.trim_end_matches(char::is_alphabetic);
     let unit = text.strip_prefix(number)?;
     let power = |prefix: &str| {

@@ -1,17 +1,18 @@
-use foldhash::HashSet;
 use itertools::Itertools;
 
+use super::eviction::Eviction;
 use super::incident::{self, Incident};
-use super::taint::{Taint, is_built_in, is_control_plane};
+use super::obstacle::tally;
+use super::taint::is_built_in;
 use super::waiting::{self, Waiting};
-use super::{author, family};
+use super::{author, bystanders, family};
 use crate::case::{Case, Object, ObjectRef, kind};
 use crate::layout::source;
 use crate::rules::common::{command, group_by};
 use crate::rules::controllers::TOLD;
 use crate::rules::{Confidence, Finding, Rule, Severity, Status, Step, TestedOn};
 use crate::time::Span;
-use crate::wording::{count, list, shell_word, shorten};
+use crate::wording::{count, list, shell_word};
 
 pub const RULE: Rule = Rule {
     name: "taint-eviction",
@@ -30,8 +31,7 @@ nothing, and a pod in ContainerCreating already has a node; the finding says so 
 };
 
 const UNNAMED: &str = "unknown";
-/// A healthy node has a pod's sandbox and volumes ready within this time.
-const CREATED_WITHIN: Span = Span::minutes(2);
+const DO_NOT_TOLERATE_ALL: &str = "Do not make pods tolerate every taint: they would then stay on failed nodes too. Deleting Pending pods changes nothing.";
 
 fn check(case: &Case) -> Vec<Finding> {
     let waiting = waiting::all(case);
@@ -76,7 +76,7 @@ fn finding(case: &Case, incident: &Incident, blocked: &[&Waiting]) -> Option<Fin
         finding.episode = incident.evictions.first()?.at.to_string();
         finding.confidence = Confidence::Likely;
     }
-    let creating = stuck_creating(case, incident);
+    let creating = bystanders::stuck_creating(case, incident);
     judge(case, incident, blocked, !creating.is_empty(), &mut finding);
     if is_built_in(incident.key) {
         explain_built_in(incident, &mut finding);
@@ -84,11 +84,10 @@ fn finding(case: &Case, incident: &Incident, blocked: &[&Waiting]) -> Option<Fin
         explain_custom(case, incident, &mut finding);
     }
     tell_victims(incident, blocked, &mut finding);
-    rule_out(case, incident, &creating, &mut finding);
+    bystanders::rule_out(case, incident, &creating, &mut finding);
     // A delayed eviction by a taint of unknown name is most often a failed node's.
-    let may_be_node = |eviction: &&super::eviction::Eviction| {
-        is_built_in(incident.key) || (incident.key.is_empty() && !eviction.is_immediate)
-    };
+    let may_be_node =
+        |eviction: &&Eviction| is_built_in(incident.key) || (incident.key.is_empty() && !eviction.is_immediate);
     for eviction in incident.evictions.iter().filter(may_be_node).unique_by(|eviction| eviction.node) {
         finding.blame_at(&["node-not-ready"], ObjectRef::global("Node", eviction.node), eviction.at);
     }
@@ -139,22 +138,15 @@ fn steps(incident: &Incident, blocked: &[&Waiting]) -> Vec<Step> {
         let step = Step::new("pods-evicted", first.source, first.at, text, first.place).citing(last.place);
         Some(if last.at - first.at >= Span::seconds(1) { step.until(last.at) } else { step })
     });
-    let waits =
-        blocked.iter().sorted_by_key(|pod| pod.spell.start).unique_by(|pod| family(pod.name)).take(TOLD).filter_map(
-            |pod| {
-                let text = format!("No node fits {}: {}", pod.name.1, super::obstacle::tally(pod.message));
-                Some(
-                    Step::new(
-                        "pod-unschedulable",
-                        pod.spell.sightings.first()?.source,
-                        pod.spell.start,
-                        text,
-                        pod.spell.place,
-                    )
-                    .citing(pod.place),
-                )
-            },
-        );
+    let examples = blocked.iter().sorted_by_key(|pod| pod.spell.start).unique_by(|pod| family(pod.name)).take(TOLD);
+    let waits = examples.filter_map(|pod| {
+        let (first, text) =
+            (pod.spell.sightings.first()?, format!("No node fits {}: {}", pod.name.1, tally(pod.message)));
+        // Objects give whole seconds, which can put a replacement before the eviction that it follows.
+        let same_second = incident.evictions.iter().map(|it| it.at).filter(|at| *at - first.at < Span::seconds(1));
+        let at = same_second.chain([first.at]).max()?;
+        Some(Step::new("pod-unschedulable", first.source, at, text, first.place).citing(pod.place))
+    });
     evictions.chain(waits).collect()
 }
 
@@ -212,7 +204,11 @@ fn explain_custom(case: &Case, incident: &Incident, finding: &mut Finding) {
     let look =
         finding.culprits.first().map(|node| format!(": {}", command("timeline", node))).unwrap_or(".".to_owned());
     finding.next_steps.push(format!("Confirm that the taint was meant, and for these nodes{look}"));
-    if finding.severity == Severity::Info || incident.key.is_empty() {
+    if finding.severity > Severity::Info && incident.key.is_empty() {
+        finding.next_steps.push("Read the taint in the Nodes' `spec.taints`, and either give the workloads a toleration for it or remove it.".to_owned());
+        return finding.next_steps.push(DO_NOT_TOLERATE_ALL.to_owned());
+    }
+    if finding.severity == Severity::Info {
         finding
             .next_steps
             .push("Before a NoExecute taint is applied, give the pods that must stay a toleration for it.".to_owned());
@@ -230,7 +226,7 @@ fn explain_custom(case: &Case, incident: &Incident, finding: &mut Finding) {
         if nodes.is_empty() { "NODE".to_owned() } else { nodes.iter().map(|node| shell_word(node)).join(" ") };
     let removal = shell_word(&format!("{}:NoExecute-", incident.key));
     finding.next_steps.push(format!("If it was not, remove it: `oc adm taint nodes {targets} {removal}`"));
-    finding.next_steps.push("Do not make pods tolerate every taint: they would then stay on failed nodes too. Deleting Pending pods changes nothing.".to_owned());
+    finding.next_steps.push(DO_NOT_TOLERATE_ALL.to_owned());
 }
 
 fn tell_victims(incident: &Incident, blocked: &[&Waiting], finding: &mut Finding) {
@@ -246,79 +242,14 @@ fn tell_victims(incident: &Incident, blocked: &[&Waiting], finding: &mut Finding
     }
     let workloads = list(blocked.iter().map(|pod| pod.workload().name).unique(), TOLD);
     let pods = count(blocked.len(), "Pending pod");
+    if is_built_in(incident.key) {
+        return finding.say(format!("That leaves {pods} of {workloads}, which no other node fits."));
+    }
     finding.say(format!("That leaves {pods} of {workloads} without a toleration for it, and no other node fits."));
     let has_tried = |pod: &Object| pod.get("spec.tolerations").find("key", incident.key).exists();
-    if let Some(pod) = blocked.iter().filter_map(|pod| pod.pod).find(has_tried).filter(|_| !is_built_in(incident.key)) {
+    if let Some(pod) = blocked.iter().filter_map(|pod| pod.pod).find(has_tried) {
         finding
             .say(format!("Pod {} does have a toleration with that key, but its value or effect differs.", pod.name()));
         finding.evidence.push(pod.place_of(pod.get("spec.tolerations").find("key", incident.key)));
-    }
-}
-
-/// The pods that were made after the taint and have a node, but have not started there.
-fn stuck_creating<'a>(case: &'a Case, incident: &Incident) -> Vec<Object<'a>> {
-    if incident.standing.is_empty() {
-        return Vec::new();
-    }
-    let since = incident.period().map(|(first, _)| first - Span::minutes(1));
-    let is_stuck = |pod: &Object| {
-        let reasons = pod.get("status.containerStatuses").items().map(|it| it.get("state.waiting.reason").str());
-        pod.created().is_some_and(|created| Some(created) >= since && case.now() - created > CREATED_WITHIN)
-            && pod.deleted().is_none()
-            && reasons.into_iter().any(|reason| reason == "ContainerCreating")
-    };
-    case.unparsed_objects(kind::POD).into_iter().filter(is_stuck).collect()
-}
-
-fn rule_out(case: &Case, incident: &Incident, creating: &[Object], finding: &mut Finding) {
-    if let Some(example) = creating.first() {
-        let nodes = list(creating.iter().map(|pod| pod.get("spec.nodeName").str()).unique(), TOLD);
-        let warning = |pod: &Object| {
-            case.events_about(&pod.reference())
-                .into_iter()
-                .rfind(|it| it.is_warning && &*it.reason != "FailedScheduling")
-        };
-        let witness = creating.iter().find_map(|pod| Some((*pod, warning(pod)?)));
-        let own = match witness {
-            Some((pod, event)) => {
-                format!("Pod {} has an error of its own, {}: {}", pod.name(), event.reason, shorten(event.text(), 160))
-            }
-            None => "No gathered Event says what holds them; the kubelet's journal there would.".to_owned(),
-        };
-        let pods = count(creating.len(), "pod");
-        finding.ruled_out.push(format!("The taint alone does not explain {pods} in ContainerCreating: such a pod already has a node, here {nodes}. {own}"));
-        finding.evidence.push(witness.map_or(example.place(), |(_, event)| event.place));
-        let look = command("describe", &witness.map_or(*example, |(pod, _)| pod).reference());
-        let before_warning = finding.next_steps.len().saturating_sub(1);
-        finding.next_steps.insert(
-            before_warning,
-            format!("Treat ContainerCreating as a second question, of sandbox, volume or image: {look}"),
-        );
-    }
-    if is_built_in(incident.key) {
-        return;
-    }
-    if let Some(taint) = incident.standing.first() {
-        let nodes: HashSet<_> = incident.standing.iter().map(|taint| taint.node.name()).collect();
-        let stays = |pod: &Object| {
-            nodes.contains(pod.get("spec.nodeName").str()) && pod.deleted().is_none() && taint.spares(*pod)
-        };
-        if let stayed @ 1.. = case.unparsed_objects(kind::POD).into_iter().filter(stays).count() {
-            finding.ruled_out.push(format!(
-                "The nodes did not lose everything: {} with a toleration stayed on them.",
-                count(stayed, "pod")
-            ));
-        }
-    }
-    let mut taints = case.unparsed_objects(kind::NODE).into_iter().flat_map(Taint::all_of);
-    if taints.any(|taint| is_control_plane(taint.key) && taint.key != incident.key) {
-        finding
-            .ruled_out
-            .push("The control-plane taint, which the scheduler also counts, is normal and evicts nothing.".to_owned());
-    }
-    if !incident.evictions.is_empty() {
-        finding
-            .ruled_out
-            .push("No disruption budget failed: a taint deletes pods directly, and budgets do not apply.".to_owned());
     }
 }

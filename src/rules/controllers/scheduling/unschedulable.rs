@@ -1,19 +1,18 @@
 use std::cmp::Reverse;
 
-use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::clause::Reason;
-use super::incident;
-use super::obstacle::{Obstacle, tally};
-use super::placement::{self, Placements};
+
+use super::obstacle::tally;
+use super::stuck::{self, Stuck};
 use super::taint::{CORDON, is_control_plane};
-use super::waiting::{self, Waiting};
-use crate::case::{Case, Kind, Object, ObjectRef, kind};
-use crate::rules::common::{command, group_by};
+use super::{placement, waiting};
+use crate::case::{Case, Kind, ObjectRef};
+use crate::rules::common::command;
 use crate::rules::controllers::TOLD;
 use crate::rules::{Confidence, Finding, Rule, Severity, Status, TestedOn};
-use crate::time::Span;
+
 use crate::wording::{count, list, shell_word};
 
 pub const RULE: Rule = Rule {
@@ -31,117 +30,10 @@ an application's pod that was deleted after waiting 4 minutes or more is `info`.
     check,
 };
 
-const PATIENCE: Span = Span::minutes(1);
-/// An API server pod takes some minutes to drain before its successor can have the node.
-const ROLLOUT: Span = Span::minutes(10);
-const NODE_UPDATE: Span = Span::minutes(30);
-/// Less than the 5 minutes for which tests wait for a pod.
-const GIVEN_UP_AFTER: Span = Span::minutes(4);
 const CSR: Kind = Kind::new("certificates.k8s.io", "CertificateSigningRequest");
 
-struct Stuck<'a> {
-    waiting: &'a Waiting<'a>,
-    workload: ObjectRef,
-    obstacle: Obstacle<'a>,
-    /// The taint incident that displaced it.
-    displaced_by: Option<usize>,
-}
-
-/// What the pods of one finding share.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Shared<'a> {
-    Displacement(usize),
-    Obstacle(Reason<'a>, Vec<String>),
-    Workload(ObjectRef, Reason<'a>),
-}
-
-impl<'a> Stuck<'a> {
-    fn shared(&self) -> Shared<'a> {
-        let (reason, pod) = (self.obstacle.reason, self.waiting.pod);
-        match (self.displaced_by, reason, pod) {
-            (Some(incident), ..) => Shared::Displacement(incident),
-            (_, Reason::NoNodes | Reason::Cordon, _) => Shared::Obstacle(reason, Vec::new()),
-            (_, Reason::Taint(key, _), _) if !key.is_empty() => Shared::Obstacle(Reason::Taint(key, ""), Vec::new()),
-            // Pods that ask for different nodes are short of different things.
-            (_, Reason::Lacks(_), _) if self.obstacle.oversize(pod).is_none() => {
-                Shared::Obstacle(reason, pod.map(placement::wishes).unwrap_or_default())
-            }
-            (_, Reason::Selector, Some(pod)) => Shared::Obstacle(reason, placement::wishes(pod)),
-            _ => Shared::Workload(self.workload.clone(), reason),
-        }
-    }
-
-    /// How long it may wait before that is a fault.
-    fn patience(&self, case: &Case, rolling: &HashSet<ObjectRef>) -> Span {
-        let Stuck { waiting, obstacle, .. } = self;
-        let needs_room =
-            matches!(obstacle.reason, Reason::AntiAffinity | Reason::Ports | Reason::Spread | Reason::Lacks(_));
-        let is_updating = |node: Object| node.annotation("machineconfiguration.openshift.io/state").str() == "Working";
-        let is_scaling =
-            || case.events_about(&waiting.reference()).iter().any(|event| &*event.reason == "TriggeredScaleUp");
-        let may_be_rollout = || match waiting.pod {
-            Some(_) => needs_room && rolling.contains(&self.workload),
-            None => (needs_room && obstacle.lacking().next().is_none()) || obstacle.reason == Reason::Cordon,
-        };
-        match waiting.status {
-            Status::Resolved => GIVEN_UP_AFTER,
-            _ if obstacle.lost_nodes().any(|taint| is_updating(taint.node)) => NODE_UPDATE,
-            _ if self.displaced_by.is_none() && (may_be_rollout() || is_scaling()) => ROLLOUT,
-            _ => PATIENCE,
-        }
-    }
-}
-
 fn check(case: &Case) -> Vec<Finding> {
-    let all = waiting::all(case);
-    // The platform's pods are superseded while they wait in every install and update.
-    let is_candidate = |pod: &Waiting| {
-        pod.spell.length() >= PATIENCE && !(pod.status == Status::Resolved && pod.name.0.starts_with("openshift-"))
-    };
-    if !all.iter().any(is_candidate) {
-        return Vec::new();
-    }
-    let incidents = incident::all(case, &all);
-    let displaced: HashMap<usize, usize> = incidents
-        .iter()
-        .enumerate()
-        .flat_map(|(incident, it)| it.blocked.iter().map(move |pod| (*pod, incident)))
-        .collect();
-    let (rolling, mut placements) = (rolling(case, &all), Placements::new(case));
-    let stuck = all.iter().enumerate().map(|(index, waiting)| Stuck {
-        waiting,
-        workload: waiting.workload(),
-        obstacle: Obstacle::of(waiting, &mut placements),
-        displaced_by: displaced.get(&index).copied(),
-    });
-    let is_overdue =
-        |pod: &Stuck| is_candidate(pod.waiting) && pod.waiting.spell.length() >= pod.patience(case, &rolling);
-    let mut findings = Vec::new();
-    for (_, mut group) in group_by(stuck, |pod| (pod.waiting.status == Status::Resolved, pod.shared())) {
-        // A pod that has only just come joins a workload that is stuck already.
-        let overdue: HashSet<_> = group.iter().filter(|pod| is_overdue(pod)).map(|pod| pod.workload.clone()).collect();
-        group.retain(|pod| overdue.contains(&pod.workload));
-        findings.extend(finding(case, &group));
-    }
-    findings
-}
-
-/// The workloads that have a pod of another revision than a waiting one's, or one that is on its way out.
-fn rolling(case: &Case, waiting: &[Waiting]) -> HashSet<ObjectRef> {
-    let revision = |pod: Object| {
-        ["pod-template-hash", "controller-revision-hash", "deployment"].map(|it| pod.label(it).str().to_owned())
-    };
-    let namespaces = waiting.iter().filter(|it| it.pod.is_some()).map(|it| it.name.0).dedup();
-    let pods = namespaces.flat_map(|namespace| case.objects_in(kind::POD, namespace));
-    let live = pods.filter(|pod| !matches!(pod.get("status.phase").str(), "Succeeded" | "Failed"));
-    let is_rolling = |pods: &[Object]| {
-        pods.iter().any(|pod| pod.deleted().is_some()) || !pods.iter().map(|pod| revision(*pod)).all_equal()
-    };
-    group_by(live, |pod| pod.workload())
-        .into_iter()
-        .filter(|(_, pods)| is_rolling(pods))
-        .map(|(workload, _)| workload)
-        .collect()
+    stuck::groups(case, &waiting::all(case)).iter().filter_map(|group| finding(case, group)).collect()
 }
 
 fn finding(case: &Case, group: &[Stuck]) -> Option<Finding> {

@@ -1,5 +1,6 @@
 //! The pods that the scheduler could not place, from their status, their Events or its log.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
@@ -54,8 +55,8 @@ pub fn bindings(case: &Case) -> HashMap<PodName<'_>, Vec<(Time, &str)>> {
     bindings
 }
 
-/// In order of namespace and name. A pod that was placed in the end is left out.
-pub fn all(case: &Case) -> Vec<Waiting<'_>> {
+/// Every time that the scheduler turned a pod down, with its message as the error.
+pub fn refusals(case: &Case) -> BTreeMap<PodName<'_>, Vec<Sighting<'_>>> {
     let mut sightings = BTreeMap::<PodName, Vec<Sighting>>::new();
     for (line, sighting) in Sighting::of_signals(case.signals("pod-does-not-fit")) {
         let sighting = Sighting { error: line.get("message"), ..sighting };
@@ -74,27 +75,27 @@ pub fn all(case: &Case) -> Vec<Waiting<'_>> {
             Sighting::standing(case, refused.since.or(pod.created()), refused.place(), refused.message)
         }));
     }
-    let bindings = std::cell::LazyCell::new(|| bindings(case));
-    let waiting = |(name, mut sightings): (PodName<'_>, Vec<_>)| -> Option<_> {
+    sightings
+}
+
+/// In order of namespace and name. A pod that was placed in the end is left out.
+pub fn all<'a>(case: &'a Case) -> Vec<Waiting<'a>> {
+    let bindings = LazyCell::new(|| bindings(case));
+    let waiting = |(name, mut refusals): (PodName<'a>, Vec<Sighting<'a>>)| {
         let pod = case.object(kind::POD, name.0, name.1);
-        // A StatefulSet's pods reuse their names.
-        let placed = || {
+        let last_placed = || {
             let events = case.events_about(&ObjectRef::new("Pod", name.0, name.1));
-            let started = events
-                .iter()
-                .filter(|it| matches!(&*it.reason, "Scheduled" | "Pulled" | "Started"))
-                .filter_map(|it| it.last);
-            started
-                .chain(bindings.get(&name).into_iter().flatten().map(|(at, _)| *at))
-                .max()
-                .map(|at| at + Span::seconds(1))
+            let started = events.iter().filter(|it| matches!(&*it.reason, "Scheduled" | "Pulled" | "Started"));
+            let bound = bindings.get(&name).into_iter().flatten().map(|(at, _)| *at);
+            started.filter_map(|it| it.last).chain(bound).max().map(|at| at + Span::seconds(1))
         };
+        // A StatefulSet's pods reuse their names, so earlier refusals may be a predecessor's.
         let from = match pod {
             Some(pod) => is_unplaced(pod).then(|| pod.created())?,
-            None => placed(),
+            None => last_placed(),
         };
-        sightings.retain(|it: &Sighting| from.is_none_or(|from| it.until >= from));
-        let spell = Spell::split(sightings, Span::hours(24)).pop()?;
+        refusals.retain(|refusal| Some(refusal.until) >= from);
+        let spell = Spell::split(refusals, Span::hours(24)).pop()?;
         let latest = spell.sightings.iter().max_by_key(|it| (it.source == source::OBJECTS, it.until))?.clone();
         let status = match pod {
             Some(_) => Status::Active,
@@ -102,19 +103,9 @@ pub fn all(case: &Case) -> Vec<Waiting<'_>> {
             None if end_of(case, latest.source) - latest.until > RETRIED_WITHIN => Status::Resolved,
             None => Status::Unknown,
         };
-        Some((pod, latest, spell, status))
+        Some(Waiting { name, pod, message: latest.error, place: latest.place, spell, status })
     };
-    let found = sightings.into_iter().filter_map(|(name, sightings)| Some((name, waiting((name, sightings))?)));
-    found
-        .map(|(name, (pod, latest, spell, status))| Waiting {
-            name,
-            pod,
-            message: latest.error,
-            place: latest.place,
-            spell,
-            status,
-        })
-        .collect()
+    refusals(case).into_iter().filter_map(waiting).collect()
 }
 
 fn is_unplaced(pod: Object) -> bool {

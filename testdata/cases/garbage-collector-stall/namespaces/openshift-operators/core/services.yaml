@@ -1,0 +1,5 @@
+apiVersion: v1
+items: []
+kind: ServiceList
+metadata:
+  resourceVersion: "90412"

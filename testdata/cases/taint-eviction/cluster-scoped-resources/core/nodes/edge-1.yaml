@@ -1,0 +1,21 @@
+apiVersion: v1
+kind: Node
+metadata:
+  creationTimestamp: "2020-04-02T07:02:10Z"
+  labels:
+    node-role.kubernetes.io/worker: ""
+  name: edge-1
+spec:
+  taints:
+  - effect: NoExecute
+    key: telemetry
+    value: "true"
+status:
+  conditions:
+  - lastHeartbeatTime: "2020-04-02T11:19:41Z"
+    lastTransitionTime: "2020-04-02T07:04:52Z"
+    reason: KubeletReady
+    status: "True"
+    type: Ready
+  nodeInfo:
+    kubeletVersion: v1.16.2
