@@ -82,6 +82,11 @@ pub fn when(case: &Case, time: Time) -> String {
     if time.format("%F") == case.now().format("%F") { time.clock() } else { time.format("%H:%M:%S on %-d %B") }
 }
 
+/// The end of a period whose start was just told, so that a date is not repeated.
+pub fn when_after(case: &Case, start: Time, end: Time) -> String {
+    if start.format("%F") == end.format("%F") { end.clock() } else { when(case, end) }
+}
+
 /// The command that shows what else happened at a time.
 pub fn timeline_around(time: Time) -> String {
     format!("`mustread timeline --around {}`", time.format("%FT%TZ"))

@@ -30,13 +30,16 @@ pub fn history<'a>(nodes: impl Iterator<Item = &'a Readiness<'a>>, maintenance: 
         _ => ObjectRef::global(kind::MACHINE_CONFIG_POOL.name, machine::pool(slowest)),
     };
     let nodes = count(joins.len(), "node");
-    let title = format!("{nodes} took up to {longest} to become ready, during the install");
+    let title = match joins.len() {
+        1 => format!("Node {} took {longest} to become ready, during the install", slowest.name()),
+        _ => format!("{nodes} took up to {longest} to become ready, during the install"),
+    };
     let mut finding = Finding::new(RULE.name, subject, title, ready.place());
     (finding.severity, finding.status) = (Severity::Info, Status::Resolved);
     finding.episode = "install".to_owned();
     finding.cause = "the nodes were joining".to_owned();
-    finding.say(format!("{nodes} registered during the install and took over {SLOW_JOIN} to become ready."));
-    finding.say("A new node waits for its network plugin, and these have been ready ever since.");
+    finding.say(format!("{nodes} registered during the install and took over two minutes to become ready."));
+    finding.say("A new node waits for its network plugin, so this is no fault, and none has gone down since.");
     for (number, &(since, took, node, ready)) in joins.iter().enumerate() {
         finding.affected.push(node.reference());
         let text = format!("Node {} is ready, {took} after it registered", node.name());

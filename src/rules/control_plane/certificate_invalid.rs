@@ -1,0 +1,191 @@
+use itertools::Itertools;
+
+use super::certificate_error::{self, Owner, Problem, Rejection};
+use crate::case::{Case, ObjectRef, kind};
+use crate::layout::source;
+use crate::rules::common::{component, episodes, group_by};
+use crate::rules::node::machine::{self, api_access};
+use crate::rules::node::maintenance::Maintenance;
+use crate::rules::node::sighting::{fold, is_ongoing, when};
+use crate::rules::{Confidence, Finding, Rule, Severity, Status, TestedOn};
+use crate::time::Span;
+use crate::wording::{list, shell_word, shorten, times};
+
+pub const RULE: Rule = Rule {
+    name: "certificate-invalid",
+    summary: "Connections fail because a certificate is expired, not yet valid, untrusted or for another name.",
+    explanation: "\
+Reads `x509:` errors in every log, in Events and in the conditions of operators and APIServices. There is a finding for \
+each problem and owner of the certificate: a webhook, a host, a node's kubelet, or the clients of a server.
+
+A failing condition is enough by itself. A certificate outside its dates needs three errors. One that is untrusted or \
+misnamed is common for a moment after a rotation or in a test, so it needs five errors over a minute while they go on, \
+and ten over 5 minutes once they are over. A client's certificate always needs the latter. Errors are over after 10 \
+minutes without one. It is critical while kubelets cannot use the API. A registry's certificate is left to \
+`image-pull-failing`.",
+    tested_on: &[TestedOn::Constructed],
+    check,
+};
+
+const PAUSE: Span = Span::minutes(10);
+const WITNESSES_TOLD: usize = 4;
+
+fn check(case: &Case) -> Vec<Finding> {
+    let rejections = certificate_error::all(case);
+    let maintenance = Maintenance::of(case);
+    let alike = group_by(&rejections, |rejection| (&rejection.owner, rejection.problem));
+    let findings = alike.values().filter_map(|rejections| {
+        let bursts = episodes(rejections, PAUSE, |rejection| rejection.seen.at);
+        let notable = bursts.filter(|burst| is_notable(case, burst)).flatten().copied().collect_vec();
+        finding(case, &notable)
+    });
+    findings.map(|finding| maintenance.excuse(finding)).collect()
+}
+
+fn is_active(case: &Case, rejections: &[&Rejection]) -> bool {
+    rejections.iter().any(|rejection| rejection.is_current)
+        || rejections.last().is_some_and(|last| is_ongoing(case, &[last.seen.source], last.seen.at, PAUSE))
+}
+
+fn number(rejections: &[&Rejection]) -> usize {
+    rejections.iter().map(|rejection| rejection.seen.count).sum()
+}
+
+fn is_notable(case: &Case, burst: &[&Rejection]) -> bool {
+    let (Some(first), Some(last)) = (burst.first(), burst.last()) else { return false };
+    let (fewest, shortest) = match (&first.owner, first.problem) {
+        (Owner::Kubelet(_), _) => (1, Span(0)),
+        (Owner::ClientOf(_), _) => (10, Span::minutes(5)),
+        (_, Problem::Expired) => (3, Span(0)),
+        // A certificate that was issued this second is ahead of any clock that is a little behind.
+        (_, Problem::NotYetValid) => (3, Span::seconds(10)),
+        _ if is_active(case, burst) => (5, Span::minutes(1)),
+        _ => (10, Span::minutes(5)),
+    };
+    burst.iter().any(|rejection| rejection.is_current)
+        || (number(burst) >= fewest && last.seen.at - first.seen.at >= shortest)
+}
+
+/// The subject, and how a title names the certificate.
+fn identify(case: &Case, owner: &Owner) -> (ObjectRef, String) {
+    match owner {
+        Owner::Webhook(name) => (ObjectRef::global("Webhook", name), format!("The certificate of webhook {name}")),
+        Owner::Kubelet(node) => (machine::reference(node), format!("The client certificate of the kubelet on {node}")),
+        Owner::ClientOf(server) => (component(server), format!("The certificate of a client of {server}")),
+        Owner::PeerOf(client) => (component(client), format!("A certificate that {client} checks")),
+        Owner::Host(host) => {
+            let node = host.strip_suffix(":10250").and_then(|address| {
+                let mut nodes = case.objects(kind::NODE).into_iter();
+                nodes.find(|node| {
+                    node.get("status.addresses").find("address", address.trim_matches(['[', ']'])).exists()
+                })
+            });
+            match node {
+                Some(node) => (node.reference(), format!("The serving certificate of the kubelet on {}", node.name())),
+                None => (component(without_port(host)), format!("The certificate of {host}")),
+            }
+        }
+    }
+}
+
+fn without_port(host: &str) -> &str {
+    host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map_or(host, |(name, _)| name)
+}
+
+fn finding(case: &Case, rejections: &[&Rejection]) -> Option<Finding> {
+    let (first, last) = (rejections.first()?, rejections.last()?);
+    let (subject, certificate) = identify(case, &last.owner);
+    let limit = rejections.iter().rev().find_map(|rejection| rejection.times).map(|(_, limit)| limit);
+    let date = limit.map(|limit| limit.format("%F %T"));
+    let (state, cause, remedy) = match last.problem {
+        Problem::Expired => (
+            date.map_or("has expired".to_owned(), |date| format!("expired at {date}")),
+            "expired",
+            "Renew it, restart what serves or uses it, and find why it was not rotated.",
+        ),
+        Problem::NotYetValid => (
+            date.map_or("is not yet valid".to_owned(), |date| format!("is not valid before {date}")),
+            "not yet valid",
+            "Compare the clocks of the issuer and the checker; a new certificate would fail the same way.",
+        ),
+        Problem::Untrusted => (
+            "is signed by an unknown authority".to_owned(),
+            "untrusted",
+            "Serve the whole chain, or add the issuer to the client's CA bundle; check for a proxy that intercepts TLS.",
+        ),
+        Problem::WrongName => (
+            "is for another name".to_owned(),
+            "wrong name",
+            "Check that the name resolves to the right server, then reissue the certificate with that name.",
+        ),
+    };
+    let mut finding = Finding::new(RULE.name, subject, format!("{certificate} {state}"), last.seen.place);
+    let is_active = is_active(case, rejections);
+    finding.status = if is_active { Status::Active } else { Status::Resolved };
+    finding.episode = format!("{cause} {:?}", last.owner);
+    finding.cause = format!("certificate {cause}");
+    finding.ended = (!is_active).then_some(last.seen.at);
+    // A condition dates only its own turn, and may since have taken on this message.
+    let expired_at = limit.filter(|limit| last.problem == Problem::Expired && *limit < first.seen.at && is_active);
+    finding.began = expired_at.or(Some(first.seen.at));
+    let by_source = group_by(rejections, |rejection| rejection.seen.source);
+    finding.say(format!(
+        "{certificate} was rejected {} from {} on, with \"x509: certificate {}\".",
+        times(number(rejections)),
+        when(case, first.seen.at),
+        shorten(&last.text, 200)
+    ));
+    finding.say(match is_active {
+        true => "Every connection that depends on it fails until that is put right.".to_owned(),
+        false => format!("The errors stopped at {}.", when(case, last.seen.at)),
+    });
+    if last.problem == Problem::Expired && limit.is_none() && !matches!(last.owner, Owner::Kubelet(_)) {
+        finding.confidence = Confidence::Likely;
+        finding.missing.push("The error gives no dates, so the certificate may instead be not yet valid.".into());
+    }
+    for (source, met) in by_source.iter().sorted_by_key(|(_, met)| std::cmp::Reverse(met.len())).take(WITNESSES_TOLD) {
+        let victims = met.iter().filter_map(|rejection| rejection.victim.as_ref()).unique();
+        let who = match *source {
+            source::OBJECTS | source::EVENTS => list(victims.map(ObjectRef::to_string), 2),
+            log => log.to_owned(),
+        };
+        let text = format!("{who} reports the certificate as {cause}");
+        finding.steps.extend(fold("certificate-rejected", met.iter().map(|rejection| rejection.seen), text));
+    }
+    link(&mut finding, rejections, last);
+    let needle = last.host().map_or("x509: certificate", without_port);
+    let needle = if let Owner::Webhook(name) = &last.owner { name } else { needle };
+    finding.next_steps = vec![
+        format!("See who else meets it: `mustread grep -F {}`", shell_word(needle)),
+        remedy.to_owned(),
+        "Do not turn verification off, and do not delete signer secrets.".to_owned(),
+    ];
+    Some(finding)
+}
+
+fn link(finding: &mut Finding, rejections: &[&Rejection], last: &Rejection) {
+    // A server that turns a client or a webhook away is no victim itself.
+    let is_hurt = |rejection: &&&Rejection| {
+        !matches!(rejection.owner, Owner::ClientOf(_)) && rejection.seen.source != source::API_SERVER
+    };
+    finding.affected = rejections.iter().filter(is_hurt).filter_map(|rejection| rejection.victim.clone()).collect();
+    if let Some(host) = last.host().map(without_port) {
+        finding.touches.push(ObjectRef::global("Host", host));
+        if let [service, namespace, "svc", ..] = host.split('.').collect_vec()[..] {
+            finding.touches.push(ObjectRef::new("Service", namespace, service));
+        }
+    }
+    let is_api = matches!(last.owner, Owner::Kubelet(_)) || last.host().is_some_and(|host| host.ends_with(":6443"));
+    let kubelets = rejections.iter().filter(|rejection| is_api && rejection.seen.source == source::KUBELET);
+    for node in kubelets.map(|rejection| rejection.node).filter(|node| !node.is_empty()).unique() {
+        finding.touches.extend([api_access(node), machine::reference(node)]);
+        if finding.status == Status::Active {
+            finding.severity = Severity::Critical;
+        }
+    }
+    match (&last.owner, last.problem) {
+        (Owner::Kubelet(node), _) => finding.blame_at(&["csr-pending"], api_access(node), last.seen.at),
+        (_, Problem::NotYetValid) => finding.blame_at(&["clock-skew"], component("clock"), last.seen.at),
+        _ => {}
+    }
+}

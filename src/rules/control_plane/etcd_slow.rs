@@ -1,0 +1,241 @@
+use itertools::Itertools;
+
+use super::etcd_latency::{self, Episode, Latencies, Symptom, precisely};
+use super::etcd_members::Members;
+use crate::case::{Case, Signal};
+use crate::layout::source;
+use crate::rules::common::{component, group_by};
+use crate::rules::node::machine;
+use crate::rules::node::maintenance::Maintenance;
+use crate::rules::node::sighting::{episode_name, is_ongoing, timeline_around, when, when_after};
+use crate::rules::{Confidence, Finding, Rule, Severity, Status, Step, TestedOn};
+use crate::time::{Span, Time};
+use crate::wording::{count, list};
+
+pub const RULE: Rule = Rule {
+    name: "etcd-slow",
+    summary: "etcd answered slowly or not at all, because of its disk, its network or its load.",
+    explanation: "\
+Reads each member's slow requests, disk syncs, late heartbeats and delayed reads, and the API server's timeouts. An \
+episode is reported if it has a wait of 5 seconds, two slow syncs, five requests of over a second, three timeouts, or \
+five bad minutes. A minute is bad with any such line, 30 slow requests or 5 late heartbeats. Scattered requests of a \
+few hundred milliseconds are normal. Percentiles are per member, over the waits that etcd logged.
+
+Only slow syncs put the blame on a disk. Without them, peers that time out or full send buffers put it on the network, \
+and peers that refuse connections on a member that was down. Otherwise the cause is left open.
+
+It is critical while the API server's calls time out. An episode that is over is history if it fell in an install or \
+update, or began as a member joined.",
+    tested_on: &[TestedOn::PublicArchive, TestedOn::Constructed],
+    check,
+};
+
+/// Peers are probed every 5 to 30 s.
+const MARGIN: Span = Span::seconds(30);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Cause {
+    Disk,
+    Network,
+    MemberDown,
+    Open,
+}
+
+fn check(case: &Case) -> Vec<Finding> {
+    let episodes = etcd_latency::episodes(case);
+    let maintenance = Maintenance::of(case);
+    let findings = episodes.iter().filter_map(|episode| Story::new(case, episode)?.finding());
+    findings.map(|finding| maintenance.excuse(finding)).collect()
+}
+
+struct Story<'a> {
+    case: &'a Case,
+    episode: &'a Episode<'a>,
+    start: Time,
+    end: Time,
+    unreachable: Vec<Signal<'a>>,
+    congested: Vec<Signal<'a>>,
+}
+
+fn within<'a>(case: &'a Case, signature: &str, from: Time, to: Time) -> Vec<Signal<'a>> {
+    case.signals(signature).into_iter().filter(|signal| (from..=to).contains(&signal.at)).collect()
+}
+
+impl<'a> Story<'a> {
+    fn new(case: &'a Case, episode: &'a Episode<'a>) -> Option<Story<'a>> {
+        let (start, end) = episode.period()?;
+        let [unreachable, congested] = ["etcd-peer-unreachable", "etcd-peer-congested"]
+            .map(|signature| within(case, signature, start - MARGIN, end + MARGIN));
+        Some(Story { case, episode, start, end, unreachable, congested })
+    }
+
+    fn cause(&self) -> Cause {
+        let refused = self.unreachable.iter().filter(|probe| probe.get("error").contains("connection refused")).count();
+        match self.episode.number(Symptom::Sync) {
+            1.. => Cause::Disk,
+            0 if refused > 0 && refused * 2 >= self.unreachable.len() => Cause::MemberDown,
+            0 if !self.unreachable.is_empty() || !self.congested.is_empty() => Cause::Network,
+            0 => Cause::Open,
+        }
+    }
+
+    fn nodes_with(&self, symptom: Symptom) -> Vec<&'a str> {
+        let nodes = self.episode.of(symptom).map(|line| line.signal.writer_node());
+        nodes.filter(|node| !node.is_empty()).unique().sorted().collect()
+    }
+
+    fn finding(&self) -> Option<Finding> {
+        let (case, episode, lasted) = (self.case, self.episode, self.end - self.start);
+        let longest = episode.0.iter().map(|line| line.took).max().filter(|took| took.0 > 0);
+        let timeouts = episode.number(Symptom::Timeout);
+        // The longer it has come and gone, the longer a pause has to be to mean that it is over.
+        let pause = Span(lasted.0 / 2).clamp(Span::seconds(10), Span::minutes(10));
+        let is_active = is_ongoing(case, &[source::ETCD, source::API_SERVER], self.end, pause);
+        let (since, cause) = (when(case, self.start), self.cause());
+        let state = if is_active {
+            format!("has been slow since {since}")
+        } else {
+            format!("was slow for {lasted} from {since}")
+        };
+        let cause_told = match cause {
+            Cause::Disk => "slow disk",
+            Cause::Network => "slow network between members",
+            Cause::MemberDown => "a member was unreachable",
+            Cause::Open => "no sign of a slow disk or network",
+        };
+        let title = match (cause, longest) {
+            (Cause::Open, Some(longest)) => format!("etcd {state}, with waits of up to {}", precisely(longest)),
+            (Cause::Open, None) => format!("etcd {state}, and the API server's calls timed out"),
+            _ => format!("etcd {state}: {cause_told}"),
+        };
+        let mut finding = Finding::new(RULE.name, component("etcd"), title, episode.0.first()?.signal.place);
+        finding.status = if is_active { Status::Active } else { Status::Resolved };
+        if is_active && timeouts > 0 {
+            finding.severity = Severity::Critical;
+        }
+        finding.confidence = if cause == Cause::Disk { Confidence::Confirmed } else { Confidence::Likely };
+        (finding.began, finding.ended) = (Some(self.start), (!is_active).then_some(self.end));
+        finding.episode = episode_name(self.start);
+        finding.cause = cause_told.to_owned();
+        finding.measure = longest.map(|longest| (longest, "for etcd's longest wait"));
+        finding.say(match (episode.number(Symptom::Request), longest) {
+            (requests @ 1.., Some(longest)) => format!(
+                "From {since} to {} etcd logged {}, and waits of up to {}.",
+                when_after(case, self.start, self.end),
+                count(requests, "slow request"),
+                precisely(longest)
+            ),
+            _ => format!("From {since} to {} etcd did not keep up.", when_after(case, self.start, self.end)),
+        });
+        finding.next_steps.push(format!("See what else happened then: {}", timeline_around(self.start)));
+        self.explain(&mut finding, cause);
+        let failed = timeouts + episode.number(Symptom::Leaderless);
+        finding.say(match failed {
+            0 => "Every API request waits for etcd, so the whole cluster is as slow.".to_owned(),
+            _ => format!(
+                "The API server logged {} to etcd, which its own clients see as errors.",
+                count(failed, "failed call")
+            ),
+        });
+        self.tell(&mut finding);
+        finding.next_steps.push(
+            "Do not restart or defragment all members together, benchmark the struggling disk, or only raise timeouts."
+                .into(),
+        );
+        Some(finding)
+    }
+
+    fn explain(&self, finding: &mut Finding, cause: Cause) {
+        let members = Members::of(self.case);
+        let peers =
+            self.unreachable.iter().map(|probe| members.name(probe.get("peer"))).unique().sorted().collect_vec();
+        let mut suspects = self.nodes_with(Symptom::Request);
+        match cause {
+            Cause::Disk => {
+                suspects = self.nodes_with(Symptom::Sync);
+                finding.say(format!(
+                    "Syncs to disk took up to {}{}, where etcd needs about 10ms.",
+                    precisely(Latencies::of(self.episode.of(Symptom::Sync)).percentile(100)),
+                    if suspects.is_empty() { String::new() } else { format!(" on {}", list(&suspects, 3)) }
+                ));
+                finding.culprits = suspects.iter().map(|node| machine::reference(node)).collect();
+                finding.next_steps.push(
+                    "Check etcd_disk_wal_fsync_duration_seconds per member (p99 under 10ms); remove competing I/O or move to faster storage.".into(),
+                );
+            }
+            Cause::Network => {
+                finding.say("The members could not get through to each other in time, while no disk sync was slow.");
+                finding.next_steps.push(
+                    "Check etcd_network_peer_round_trip_time_seconds (p99 under 50ms), packet loss and the MTU between the control-plane nodes.".into(),
+                );
+            }
+            Cause::MemberDown => {
+                finding
+                    .say(format!("Member {} refused connections then, and the others waited for it.", list(&peers, 3)));
+                for peer in &peers {
+                    finding.blame(&["etcd-member-down", "node-not-ready"], machine::reference(peer));
+                }
+                let has_joined =
+                    !within(self.case, "etcd-member-added", self.start - MARGIN, self.start + Span::seconds(2))
+                        .is_empty();
+                if has_joined && finding.status == Status::Resolved && self.end - self.start <= Span::minutes(2) {
+                    finding.severity = Severity::Info;
+                    finding
+                        .say("A member had just been added, and etcd has no quorum to spare until a new one starts.");
+                }
+            }
+            Cause::Open => {
+                finding.say(
+                    "That fits a starved or frozen node, costly requests, or a disk whose syncs stay under a second.",
+                );
+                finding.next_steps.push(
+                    "Check CPU, steal time and disk latency on the control-plane nodes, and who lists the most.".into(),
+                );
+                finding.missing.push("The case has no metrics, which would tell CPU from disk.".into());
+            }
+        }
+        if cause != Cause::Disk && self.case.has(source::ETCD) {
+            finding.ruled_out.push(
+                "No member logged a disk sync of over a second. etcd's \"likely from slow disk\" on a late heartbeat is only its guess.".into(),
+            );
+        }
+        if !self.case.covered(source::ETCD).any(|log| log.from <= self.end) {
+            finding.missing.push("No etcd log covers this time.".into());
+        }
+        for node in suspects {
+            finding.blame(&["node-memory-pressure", "system-oom"], machine::reference(node));
+        }
+    }
+
+    fn tell(&self, finding: &mut Finding) {
+        let per_member = [
+            (Symptom::Sync, "sync-slow", "Slow disk syncs"),
+            (Symptom::Request, "request-slow", "Slow requests"),
+            (Symptom::Heartbeat, "heartbeat-late", "Late heartbeats"),
+        ];
+        for (symptom, kind, what) in per_member {
+            for (node, lines) in group_by(self.episode.of(symptom), |line| line.signal.writer_node()) {
+                let on = if node.is_empty() { String::new() } else { format!(" on {node}") };
+                let text = format!("{what}{on}: {}", Latencies::of(lines.iter().copied()));
+                let step = Step::folded(kind, &lines.iter().map(|line| line.signal).collect_vec(), text);
+                let worst = lines.iter().max_by_key(|line| line.took);
+                finding.steps.extend(step.zip(worst).map(|(step, worst)| step.citing(worst.signal.place)));
+            }
+        }
+        let signals = |symptom| self.episode.of(symptom).map(|line| line.signal).collect_vec();
+        let lost_quorum = within(self.case, "etcd-quorum-lost", self.start - MARGIN, self.end);
+        let steps = [
+            Step::folded("read-waiting", &signals(Symptom::Read), "Reads wait for the other members"),
+            Step::folded("peer-unreachable", &self.unreachable, "A member cannot reach a peer"),
+            Step::folded("peer-congested", &self.congested, "Messages to a peer are dropped"),
+            Step::folded("quorum-lost", &lost_quorum, "The leader steps down for lack of a quorum"),
+            Step::folded("client-timeout", &signals(Symptom::Timeout), "The API server's calls to etcd time out"),
+            Step::folded(
+                "client-leaderless",
+                &signals(Symptom::Leaderless),
+                "The API server's calls find no steady leader",
+            ),
+        ];
+        finding.steps.extend(steps.into_iter().flatten());
+    }
+}
