@@ -94,8 +94,8 @@ impl<'a> Outage<'a> {
             false => clients.contains_key(&(source::KUBELET, *node, None)),
         };
         let (failing, fine): (Vec<_>, Vec<_>) = logging(source::KUBELET).partition(has_failed);
-        let is_one_of_several =
-            nodes.len() == 1 && logging(source::API_SERVER).chain(fine.iter().copied()).any(|node| !nodes.contains(&node));
+        let is_one_of_several = nodes.len() == 1
+            && logging(source::API_SERVER).chain(fine.iter().copied()).any(|node| !nodes.contains(&node));
         let has_persisted = clients.values().any(|(from, to)| *to - *from >= RETRIED);
         clients.len() > 1 && has_persisted && failing.len() >= fine.len() && !is_one_of_several
     }

@@ -179,10 +179,11 @@ fn explain(case: &Case, finding: &mut Finding, servers: &Servers, (start, end): 
         let (name, namespace) = (shell_word(&pod.name), shell_word(pod.namespace()));
         let command = format!("`mustread logs {name} -n {namespace} -c kube-apiserver --previous`");
         finding.next_steps.insert(0, format!("Read the server's last lines: {command}"));
-    } else if !stops.is_empty() {
+    } else if let Some(stop) = stops.first() {
         let nodes = list(stops.iter().map(|stop| stop.writer_node()), 3);
         finding.say(format!(
-            "The server on {nodes} had been shut down in order, as in a rollout, and no other took over its clients."
+            "From {} the server on {nodes} shut down in order, as in a rollout, and no other took over its clients.",
+            when(case, stop.at)
         ));
         finding.cause = "a server restarted and no other took over".to_owned();
         if finding.status == Status::Resolved && end - start <= LONGEST_ROLLOUT {

@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 
+use crate::case::test_run::Outcome;
 use crate::case::{Case, Object, ObjectRef, kind};
 use crate::layout::source;
 use crate::rules::node::sighting::Sighting;
@@ -37,6 +38,8 @@ pub struct Rejection<'a> {
     pub owner: Owner,
     pub seen: Sighting<'a>,
     pub text: String,
+    /// The Service that was called, if it was one.
+    pub service: Option<ObjectRef>,
     /// The checker's own time, and the end of the certificate's validity that it lay beyond.
     pub times: Option<(Time, Time)>,
     /// The node on which it was logged, or empty.
@@ -68,6 +71,10 @@ impl<'a> Rejection<'a> {
             owner,
             seen,
             text: text.to_owned(),
+            service: match fields.get("host").split(['.', ':']).collect::<Vec<_>>()[..] {
+                [service, namespace, "svc", ..] => Some(ObjectRef::new("Service", namespace, service)),
+                _ => None,
+            },
             times: Time::parse(fields.get("now")).zip(Time::parse(fields.get("limit"))),
             node: "",
             victim: None,
@@ -109,6 +116,9 @@ pub fn all(case: &Case) -> Vec<Rejection<'_>> {
     let registries: HashSet<String> = pulls.filter_map(|pull| pull.host().map(str::to_owned)).collect();
     rejections
         .retain(|rejection| !rejection.is_image_pull && rejection.host().is_none_or(|host| !registries.contains(host)));
+    // Conformance tests set up webhooks with bad certificates on purpose.
+    let test_of = |rejection: &Rejection| case.test_in(rejection.service.as_ref()?.namespace());
+    rejections.retain(|rejection| test_of(rejection).is_none_or(|test| test.outcome != Outcome::Passed));
     rejections.sort_by_key(|rejection| (rejection.seen.at, rejection.seen.place));
     rejections
 }

@@ -23,7 +23,7 @@ misnamed is common for a moment after a rotation or in a test, so it needs five 
 and ten over 5 minutes once they are over. A client's certificate always needs the latter. Errors are over after 10 \
 minutes without one. It is critical while kubelets cannot use the API. A registry's certificate is left to \
 `image-pull-failing`.",
-    tested_on: &[TestedOn::Constructed],
+    tested_on: &[TestedOn::Recording, TestedOn::Constructed],
     check,
 };
 
@@ -128,10 +128,11 @@ fn finding(case: &Case, rejections: &[&Rejection]) -> Option<Finding> {
     // A condition dates only its own turn, and may since have taken on this message.
     let expired_at = limit.filter(|limit| last.problem == Problem::Expired && *limit < first.seen.at && is_active);
     finding.began = expired_at.or(Some(first.seen.at));
-    let by_source = group_by(rejections, |rejection| rejection.seen.source);
+    let by_source = group_by(rejections.iter().copied(), |rejection| rejection.seen.source);
+    // One rejection is often told by the server, its client and an Event.
     finding.say(format!(
         "{certificate} was rejected {} from {} on, with \"x509: certificate {}\".",
-        times(number(rejections)),
+        times(by_source.values().map(|met| number(met)).max()?),
         when(case, first.seen.at),
         shorten(&last.text, 200)
     ));
@@ -169,12 +170,8 @@ fn link(finding: &mut Finding, rejections: &[&Rejection], last: &Rejection) {
         !matches!(rejection.owner, Owner::ClientOf(_)) && rejection.seen.source != source::API_SERVER
     };
     finding.affected = rejections.iter().filter(is_hurt).filter_map(|rejection| rejection.victim.clone()).collect();
-    if let Some(host) = last.host().map(without_port) {
-        finding.touches.push(ObjectRef::global("Host", host));
-        if let [service, namespace, "svc", ..] = host.split('.').collect_vec()[..] {
-            finding.touches.push(ObjectRef::new("Service", namespace, service));
-        }
-    }
+    finding.touches.extend(last.host().map(|host| ObjectRef::global("Host", without_port(host))));
+    finding.touches.extend(rejections.iter().filter_map(|rejection| rejection.service.as_ref()).unique().cloned());
     let is_api = matches!(last.owner, Owner::Kubelet(_)) || last.host().is_some_and(|host| host.ends_with(":6443"));
     let kubelets = rejections.iter().filter(|rejection| is_api && rejection.seen.source == source::KUBELET);
     for node in kubelets.map(|rejection| rejection.node).filter(|node| !node.is_empty()).unique() {

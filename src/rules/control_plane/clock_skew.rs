@@ -3,7 +3,7 @@ use itertools::Itertools;
 use super::certificate_error::{self, Problem};
 use super::etcd_latency::precisely;
 use super::etcd_members::Members;
-use crate::case::Case;
+use crate::case::{Case, ObjectRef};
 use crate::layout::source;
 use crate::rules::common::{component, group_by};
 use crate::rules::node::machine;
@@ -38,6 +38,8 @@ struct Reading<'a> {
     /// The other etcd member. None where the other clock is a certificate issuer's.
     peer: Option<&'a str>,
     apart: Span,
+    /// What failed because of it.
+    victim: Option<ObjectRef>,
 }
 
 fn check(case: &Case) -> Vec<Finding> {
@@ -45,11 +47,17 @@ fn check(case: &Case) -> Vec<Finding> {
     let drifts = case.signals("etcd-clock-drift").into_iter().filter_map(|signal| {
         let apart = ["drift", "rtt"].iter().filter_map(|field| Span::parse(signal.get(field))).max()?;
         let peer = Some(members.name(signal.get("peer")));
-        Some(Reading { seen: Sighting::of_signal(signal), node: signal.writer_node(), peer, apart })
+        Some(Reading { seen: Sighting::of_signal(signal), node: signal.writer_node(), peer, apart, victim: None })
     });
     let early = certificate_error::all(case).into_iter().filter_map(|rejection| {
         let (now, valid_from) = rejection.times.filter(|_| rejection.problem == Problem::NotYetValid)?;
-        let reading = Reading { seen: rejection.seen, node: rejection.node, peer: None, apart: valid_from - now };
+        let reading = Reading {
+            seen: rejection.seen,
+            node: rejection.node,
+            peer: None,
+            apart: valid_from - now,
+            victim: rejection.victim,
+        };
         (reading.apart >= EARLY).then_some(reading)
     });
     let readings = drifts.chain(early).sorted_by_key(|reading| reading.seen.at).collect_vec();
@@ -106,6 +114,7 @@ fn finding(case: &Case, readings: &[Reading]) -> Option<Finding> {
         finding.steps.extend(fold("clocks-disagree", readings.iter().map(|reading| reading.seen), text));
     }
     finding.touches = nodes.iter().map(|node| machine::reference(node)).chain([component("clock")]).collect();
+    finding.touches.extend(readings.iter().filter_map(|reading| reading.victim.as_ref()).unique().cloned());
     let node = odd_one.or(nodes.first().copied()).map_or("NODE".to_owned(), shell_word);
     finding.next_steps = vec![
         format!(

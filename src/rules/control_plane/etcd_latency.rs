@@ -8,6 +8,8 @@ use crate::time::{Span, Time};
 
 /// etcd logs requests from 100 ms, and any healthy cluster has some of up to a few hundred.
 const LONG_REQUEST: Span = Span::seconds(1);
+/// The API server's figure includes its own delays.
+const LONG_WRITE: Span = Span::seconds(2);
 /// One wait of this length times a request out, and can cost an election.
 const STALL: Span = Span::seconds(5);
 const DENSE_REQUESTS: usize = 30;
@@ -24,6 +26,8 @@ pub enum Symptom {
     Sync,
     Heartbeat,
     Read,
+    /// The API server's wait for a write.
+    Write,
     /// The API server's call timed out.
     Timeout,
     /// The API server's call met an election.
@@ -52,6 +56,7 @@ fn lines(case: &Case) -> Vec<Line<'_>> {
         ("etcd-sync-slow", Symptom::Sync),
         ("etcd-heartbeat-late", Symptom::Heartbeat),
         ("etcd-read-waiting", Symptom::Read),
+        ("etcd-write-slow", Symptom::Write),
         ("etcd-call-failed", Symptom::Timeout),
     ];
     let of_signature = |(signature, symptom)| {
@@ -83,6 +88,7 @@ pub fn episodes(case: &Case) -> Vec<Episode<'_>> {
         let lines = || minutes.iter().copied().flatten();
         minutes.len() >= FEWEST_BAD_MINUTES
             || lines().any(|line| line.took >= STALL)
+            || number(lines().filter(|line| line.took >= LONG_WRITE), Symptom::Write) >= FEWEST_LONG_REQUESTS
             || number(lines(), Symptom::Sync) >= FEWEST_SYNCS
             || number(lines(), Symptom::Timeout) >= FEWEST_TIMEOUTS
             || number(lines().filter(|line| line.is_grave()), Symptom::Request) >= FEWEST_LONG_REQUESTS

@@ -16,17 +16,18 @@ pub const RULE: Rule = Rule {
     name: "etcd-slow",
     summary: "etcd answered slowly or not at all, because of its disk, its network or its load.",
     explanation: "\
-Reads each member's slow requests, disk syncs, late heartbeats and delayed reads, and the API server's timeouts. An \
-episode is reported if it has a wait of 5 seconds, two slow syncs, five requests of over a second, three timeouts, or \
-five bad minutes. A minute is bad with any such line, 30 slow requests or 5 late heartbeats. Scattered requests of a \
-few hundred milliseconds are normal. Percentiles are per member, over the waits that etcd logged.
+Reads each member's slow requests, disk syncs, late heartbeats and delayed reads, and the API server's timeouts and \
+traces of slow writes. An episode is reported if it has a wait of 5 seconds, two slow syncs, five requests of over a \
+second or writes of over two, three timeouts, or five bad minutes. A minute is bad with any such line, 30 slow requests \
+or 5 late heartbeats. Scattered requests of a few hundred milliseconds are normal. Percentiles are per member, over the waits \
+that were long enough to be logged.
 
 Only slow syncs put the blame on a disk. Without them, peers that time out or full send buffers put it on the network, \
 and peers that refuse connections on a member that was down. Otherwise the cause is left open.
 
 It is critical while the API server's calls time out. An episode that is over is history if it fell in an install or \
 update, or began as a member joined.",
-    tested_on: &[TestedOn::PublicArchive, TestedOn::Constructed],
+    tested_on: &[TestedOn::Recording, TestedOn::PublicArchive, TestedOn::Constructed],
     check,
 };
 
@@ -125,6 +126,12 @@ impl<'a> Story<'a> {
                 count(requests, "slow request"),
                 precisely(longest)
             ),
+            (0, Some(longest)) if episode.number(Symptom::Write) > 0 => format!(
+                "From {since} to {} the API server waited up to {} for etcd to commit a write, and logged {}.",
+                when_after(case, self.start, self.end),
+                precisely(longest),
+                count(episode.number(Symptom::Write), "slow write")
+            ),
             _ => format!("From {since} to {} etcd did not keep up.", when_after(case, self.start, self.end)),
         });
         finding.next_steps.push(format!("See what else happened then: {}", timeline_around(self.start)));
@@ -194,13 +201,16 @@ impl<'a> Story<'a> {
                 finding.missing.push("The case has no metrics, which would tell CPU from disk.".into());
             }
         }
-        if cause != Cause::Disk && self.case.has(source::ETCD) {
-            finding.ruled_out.push(
-                "No member logged a disk sync of over a second. etcd's \"likely from slow disk\" on a late heartbeat is only its guess.".into(),
-            );
+        let has_log = self.case.covered(source::ETCD).any(|log| log.from <= self.start + MARGIN);
+        if cause != Cause::Disk && has_log && !self.case.is_damaged(source::ETCD) {
+            let guess = match self.episode.number(Symptom::Heartbeat) {
+                0 => "",
+                _ => " etcd's \"likely from slow disk\" on a late heartbeat is only its guess.",
+            };
+            finding.ruled_out.push(format!("No member logged a disk sync of over a second.{guess}"));
         }
-        if !self.case.covered(source::ETCD).any(|log| log.from <= self.end) {
-            finding.missing.push("No etcd log covers this time.".into());
+        if !has_log {
+            finding.missing.push("No etcd log covers all of this time.".into());
         }
         for node in suspects {
             finding.blame(&["node-memory-pressure", "system-oom"], machine::reference(node));
@@ -211,6 +221,7 @@ impl<'a> Story<'a> {
         let per_member = [
             (Symptom::Sync, "sync-slow", "Slow disk syncs"),
             (Symptom::Request, "request-slow", "Slow requests"),
+            (Symptom::Write, "write-slow", "The API server waits for writes"),
             (Symptom::Heartbeat, "heartbeat-late", "Late heartbeats"),
         ];
         for (symptom, kind, what) in per_member {

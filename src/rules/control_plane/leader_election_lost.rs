@@ -86,9 +86,7 @@ fn outline(case: &Case, subject: ObjectRef, title: String, losses: &[&Loss]) -> 
         finding.blame(&["node-not-ready", "node-memory-pressure"], machine::reference(node));
     }
     finding.next_steps.push(format!("See what the API and etcd were doing: {}", timeline_around(first.onset())));
-    finding
-        .ruled_out
-        .push("This is no crash: a controller stops on purpose when it cannot renew its lease.".into());
+    finding.ruled_out.push("This is no crash: a controller stops on purpose when it cannot renew its lease.".into());
     Some(finding)
 }
 
