@@ -282,9 +282,9 @@ impl Story<'_> {
             finding.blame_at(&["apiserver-unavailable"], api_access(self.name), down_at);
             finding.blame_at(&["certificate-invalid", "csr-pending"], api_access(self.name), self.end(self.last));
         }
-        // A reboot is only reported when the node is back.
+        // A reboot is only reported when the node is back. A pool's planned reboots span hours, and explain no one outage.
         if let Some(up) = self.last.up {
-            finding.blame_at(&["node-rebooted"], node, up.at);
+            finding.blame_at(&["node-rebooted"], api_access(self.name), up.at);
         }
     }
 

@@ -36,7 +36,7 @@ pub fn fold(case: &Case, findings: Vec<Finding>, states: [&str; 2]) -> Vec<Findi
                         episode: format!("{} {}", first.cause, episode_name(start(first))),
                         title: format!("{} {pool} nodes {state}: {}", nodes.len(), first.cause),
                         summary: format!(
-                            "Nodes {} {state} alike, so look for what they share. {}",
+                            "Nodes {} {state} for the same reason, so look for what they share. {}",
                             list(&nodes, 3),
                             first.summary
                         ),

@@ -120,6 +120,7 @@ fn unplanned(case: &Case, boots: &[Boot]) -> Option<Finding> {
         .say("No cordon, drain or update came before it, which leaves a crash, a power loss, a watchdog or a person.");
     finding.say("Every pod on the node was restarted.");
     tell(&mut finding, boots);
+    finding.touches.push(machine::api_access(name));
     finding.blame_at(&["system-oom", "node-memory-pressure"], node.clone(), first.at - Span::minutes(2));
     finding.next_steps = vec![
         format!("See what came before: {}", command("timeline", &node)),
