@@ -135,7 +135,7 @@ fn a_test_log_alone_does_not_say_how_it_ended() {
 #[test]
 fn a_give_up_without_a_time_gets_none_made_up() {
     let pasted =
-        "STEP: Collecting events\nCouldn't delete ns: \"shop\": namespace shop was not deleted with limit: timed out";
+        "STEP: Collecting events from namespace\nCouldn't delete ns: \"shop\": namespace shop was not deleted with limit: timed out";
     let gather = controller(Gather::new(), &[("14:00:00", pods_remain("shop")), ("14:00:30", removed("shop"))]);
     let report = gather.test_log(pasted).analyze();
     assert_eq!(report.only(LATE)["title"], "Test gave up on namespace shop, which has since been removed");
