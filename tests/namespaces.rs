@@ -80,6 +80,10 @@ fn recordings_give_the_true_instants_in_every_version() {
         ] {
             assert!(seconds_apart(&step(finding, kind)["at"], instant) < 2.0, "{version} {kind}");
         }
+        assert!(
+            seconds_apart(&step(finding, "container-exited")["at"], &truth["container_released"]) < 3.0,
+            "{version}"
+        );
         // The runtime's error names only a container ID.
         assert!(text(&step(finding, "container-stop-failed")["text"]).contains(text(&truth["pod"]["name"])));
         report.assert_none(STUCK);
@@ -134,8 +138,7 @@ fn a_test_log_alone_does_not_say_how_it_ended() {
 
 #[test]
 fn a_give_up_without_a_time_gets_none_made_up() {
-    let pasted =
-        "STEP: Collecting events from namespace\nCouldn't delete ns: \"shop\": namespace shop was not deleted with limit: timed out";
+    let pasted = "STEP: Collecting events from namespace\nCouldn't delete ns: \"shop\": namespace shop was not deleted with limit: timed out";
     let gather = controller(Gather::new(), &[("14:00:00", pods_remain("shop")), ("14:00:30", removed("shop"))]);
     let report = gather.test_log(pasted).analyze();
     assert_eq!(report.only(LATE)["title"], "Test gave up on namespace shop, which has since been removed");

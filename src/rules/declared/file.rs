@@ -90,8 +90,11 @@ impl RuleFile {
         let format = newer.map_or(Ok(()), |format| {
             Err((format.span(), format!("this mustread reads rule files of format {FORMAT}; upgrade it")))
         });
-        let signatures =
-            || self.signatures.iter().try_for_each(|own| check_wordings(&own.get_ref().wordings, own.span()));
+        let signatures = || {
+            self.signatures.iter().try_for_each(|own| {
+                check_wordings(&own.get_ref().wordings, !own.get_ref().sources.is_empty(), own.span())
+            })
+        };
         let rules = || self.rules.iter().try_for_each(|rule| check_rule(rule, &signature));
         format.and_then(|()| signatures()).and_then(|()| rules()).map_err(|(span, problem)| self.error(span, problem))
     }
@@ -129,11 +132,12 @@ fn require(holds: bool, span: Range<usize>, problem: &str) -> Result<(), Problem
     if holds { Ok(()) } else { Err((span, problem.to_owned())) }
 }
 
-fn check_wordings(wordings: &[Wording], span: Range<usize>) -> Result<(), Problem> {
+/// `is_for_logs` says whether logs are searched for the literals, and not only single messages.
+fn check_wordings(wordings: &[Wording], is_for_logs: bool, span: Range<usize>) -> Result<(), Problem> {
     require(!wordings.is_empty(), span, "give at least one wording")?;
     wordings.iter().try_for_each(|wording| {
         let literal = wording.literal.get_ref();
-        let is_usable = literal.len() >= SHORTEST_LITERAL && !literal.contains('\n');
+        let is_usable = !is_for_logs || (literal.len() >= SHORTEST_LITERAL && !literal.contains('\n'));
         require(
             is_usable,
             wording.literal.span(),
@@ -219,7 +223,7 @@ fn check_trigger<'a>(
             Some(&named.wordings)
         }
         None if trigger.wordings.is_empty() => trigger.event.as_ref().map(|_| &trigger.wordings),
-        None => check_wordings(&trigger.wordings, span).map(|()| Some(&trigger.wordings))?,
+        None => check_wordings(&trigger.wordings, trigger.event.is_none(), span).map(|()| Some(&trigger.wordings))?,
     };
     let common =
         COMMON_FIELDS.iter().chain(trigger.event.iter().flat_map(|_| &EVENT_FIELDS)).map(|field| (*field).to_owned());
