@@ -4,7 +4,7 @@ mod map_store;
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use itertools::Itertools;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -14,7 +14,7 @@ use crate::case::Case;
 use crate::report::html::Exhibits;
 use crate::report::redact::Redaction;
 use crate::report::{self, Format, Options, Report};
-use crate::rules::{Severity, Status};
+use crate::rules::{RuleSet, Severity, Status};
 
 /// Longer lines are hard to read, however wide the terminal.
 const WIDEST_TEXT: usize = 140;
@@ -81,13 +81,24 @@ impl ReportArgs {
         self.redact || !self.redact_word.is_empty() || self.redact_map.is_some()
     }
 
+    /// A misspelt rule would give an empty report, which reads as good news.
+    pub fn check(&self, rules: &RuleSet) -> Result<()> {
+        match self.rule.iter().find(|name| !rules.rules.contains_key(*name)) {
+            Some(name) => bail!("--rule {name}: no rule of this name is turned on; `mustread rules` lists them"),
+            None => Ok(()),
+        }
+    }
+
     pub fn prepare<'a>(&self, case: &'a Case, mut report: Report) -> Result<Prepared<'a>> {
-        let severity = self.min_severity.map(|least| format!("--min-severity {least}"));
+        let severity =
+            self.min_severity.filter(|least| *least > Severity::Info).map(|least| format!("--min-severity {least}"));
         let flags = severity.into_iter().chain(self.rule.iter().map(|rule| format!("--rule {rule}"))).join(" ");
-        report::narrow(&mut report, &flags, |finding| {
-            self.min_severity.is_none_or(|least| finding.severity >= least)
-                && (self.rule.is_empty() || self.rule.contains(&finding.rule))
-        });
+        if !flags.is_empty() {
+            report::narrow(&mut report, &flags, |finding| {
+                self.min_severity.is_none_or(|least| finding.severity >= least)
+                    && (self.rule.is_empty() || self.rule.contains(&finding.rule))
+            });
+        }
         let options = Options { is_brief: self.brief, is_unfolded: !self.rule.is_empty(), ..Options::default() };
         if !self.redacts() {
             return Ok(Prepared { report, case, options, redacted: None });

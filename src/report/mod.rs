@@ -47,7 +47,7 @@ pub fn analyse(case: &Case, rules: &RuleSet, scope: &Scope) -> Report {
         evidence: citer.cite(lead.place),
     });
     let leads = leads.map(masked).collect();
-    let findings: Vec<_> = findings.into_par_iter().map(|finding| masked(cited(case, &citer, finding))).collect();
+    let findings: Vec<_> = findings.into_par_iter().map(|finding| cited(case, &citer, finding)).collect();
     let coverage = coverage::describe(case);
     Report {
         schema_version: model::SCHEMA_VERSION,
@@ -93,7 +93,7 @@ pub fn timeline(case: &Case, citer: &Citer, anchor: Option<Time>, steps: Vec<rul
 }
 
 fn cited(case: &Case, citer: &Citer, finding: rules::Finding) -> model::Finding {
-    model::Finding {
+    let told = model::Finding {
         began_at: finding.start().and_then(|start| dated(case, start)),
         ended_at: finding.end().and_then(|end| dated(case, end)),
         id: finding.id,
@@ -107,12 +107,14 @@ fn cited(case: &Case, citer: &Citer, finding: rules::Finding) -> model::Finding 
         measure: finding.measure.map(|(span, of)| model::Measure { seconds: span.as_seconds(), of: of.to_owned() }),
         subject: finding.subject,
         culprits: finding.culprits,
-        affected: finding.affected,
+        affected: Vec::new(),
         caused_by: finding.caused_by,
         timeline: timeline(case, citer, finding.anchor, finding.steps),
         evidence: finding.evidence.into_iter().map(|place| citer.cite(place)).collect(),
         ruled_out: finding.ruled_out,
         next_steps: finding.next_steps,
         missing: finding.missing,
-    }
+    };
+    // Victims are only names, and there may be tens of thousands.
+    model::Finding { affected: finding.affected, ..masked(told) }
 }

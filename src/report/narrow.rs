@@ -7,7 +7,9 @@ use super::{Report, verdict};
 use crate::wording::count;
 
 /// A kept symptom moves under its nearest kept cause. One whose cause is gone says so, lest it pass for a root.
+/// Leads have neither a rule nor a severity, so they go.
 pub fn narrow(report: &mut Report, flags: &str, is_kept: impl Fn(&Finding) -> bool) {
+    report.leads.clear();
     let all = report.findings.len();
     let dropped = report.findings.iter().filter(|finding| !is_kept(finding));
     let dropped: HashMap<String, (String, Option<String>)> = dropped

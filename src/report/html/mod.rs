@@ -39,7 +39,7 @@ const STYLE: &str = concat!(
 const SCRIPT: &str = concat!(
     include_str!("assets/dom.js"),
     include_str!("assets/clock.js"),
-    include_str!("assets/viewport.js"),
+    include_str!("assets/view.js"),
     include_str!("assets/track.js"),
     include_str!("assets/entries.js"),
     include_str!("assets/chart.js"),

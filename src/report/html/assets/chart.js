@@ -3,6 +3,7 @@
 /** A group with more lanes starts folded into one row. Findings never do. */
 const MOST_LANES_OPEN = 12;
 const TICK_PIXELS = 100;
+const NAME_END = 14;
 
 /** The cluster timeline: which lanes and entries are shown, and which are picked. */
 class Chart {
@@ -18,7 +19,7 @@ class Chart {
     const entries = this.lanes.flatMap((lane) => lane.entries);
     this.earliest = entries.reduce((earliest, entry) => Math.min(earliest, entry.at), data.from);
     this.latest = entries.reduce((latest, entry) => Math.max(latest, entry.until ?? entry.at), data.to);
-    this.view = new Viewport(this.earliest, this.latest, () => this.redraw());
+    this.view = new View(this.earliest, this.latest, () => this.redraw());
     this.folded = new Set(data.groups.filter(({ lanes }) => lanes.length > MOST_LANES_OPEN && !lanes[0].finding));
     this.list = new EntryList();
     this.search = "";
@@ -37,7 +38,7 @@ class Chart {
 
   /** @param {Group} group */
   groupRow(group) {
-    const cut = group.lanes_left_out > 0 ? ` of ${group.lanes.length + group.lanes_left_out}, cut to fit` : "";
+    const cut = group.lanes_left_out > 0 ? ` of ${group.lanes.length + group.lanes_left_out} kept` : "";
     const button = make("button", "", group.title, make("small", "", `${group.lanes.length}${cut}`));
     button.addEventListener("click", () => {
       if (!this.folded.delete(group)) this.folded.add(group);
@@ -52,8 +53,10 @@ class Chart {
    * @param {Lane} lane
    */
   laneRow(group, lane) {
-    const button = make("button", "", lane.title);
-    if (lane.entries_left_out > 0) button.append(make("small", "", `${lane.entries_left_out} cut`));
+    // Generated names differ at their ends, so one that does not fit loses its middle.
+    const split = lane.title.includes(" ") ? lane.title.length : Math.max(lane.title.length - NAME_END, 0);
+    const remark = make("small", "", lane.entries_left_out > 0 ? `${lane.entries_left_out} cut` : "");
+    const button = make("button", "", make("span", "", lane.title.slice(0, split)), lane.title.slice(split), remark);
     button.title = lane.title;
     button.addEventListener("click", () => {
       if (lane === this.pickedLane) this.pick(null, null);
@@ -161,6 +164,7 @@ class Chart {
         row.hidden = isFolded || !lanes.has(lane);
         row.classList.toggle("picked", lane === this.pickedLane);
         const entries = row.hidden ? [] : (lanes.get(lane) ?? []);
+        if (lane.rate) everyOne("small", row)[0].textContent = peakLabel(entries, lane.rate.width);
         const shapes = lane.rate
           ? drawRate(entries, lane.rate.width, view)
           : drawEntries(entries, view, pixels, !lane.finding, pickedEntry);
@@ -169,9 +173,12 @@ class Chart {
         row.hidden = !group.lanes.some((lane) => lanes.has(lane));
         row.firstElementChild?.setAttribute("aria-expanded", `${!isFolded}`);
         const entries = isFolded ? group.lanes.flatMap((lane) => lanes.get(lane) ?? []) : [];
+        // What is well in one lane must not cover what is not in another.
+        const notable = entries.filter(({ tone }) => tone !== "good");
         const rate = group.lanes[0].rate;
-        const shapes = rate ? drawRate(entries, rate.width, view) : drawEntries(entries, view, pixels, false, pickedEntry);
-        track.replaceChildren(...shapes);
+        track.replaceChildren(
+          ...(rate ? drawRate(notable, rate.width, view) : drawEntries(notable, view, pixels, false, pickedEntry)),
+        );
       }
     }
     this.nothing.hidden = lanes.size > 0;

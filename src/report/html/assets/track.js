@@ -3,7 +3,8 @@
 // Draws one lane's part of the period in view. The types are those of chart/mod.rs.
 
 /**
- * @typedef {{at: number, until: number | null, tone: string, label: string, text: string, short: string}} Entry
+ * @typedef {{at: number, until: number | null, tone: string, label: string, text: string, short: string,
+ *   count?: number}} Entry
  * @typedef {{width: number, bins: [number, number][]}} Rate
  * @typedef {{title: string, covered: [number, number][] | null, entries: Entry[], entries_left_out: number,
  *   rate: Rate | null, finding: string | null}} Lane
@@ -19,13 +20,13 @@ const entryOfShape = new WeakMap();
 
 /**
  * @param {Entry} entry
- * @param {Viewport} view
+ * @param {View} view
  */
 const isInView = (entry, view) => entry.at <= view.to && (entry.until ?? entry.at) >= view.from;
 
 /**
  * @param {Entry[]} entries
- * @param {Viewport} view
+ * @param {View} view
  * @param {number} pixels the track's width
  * @param {boolean} isLabelled
  * @param {Entry | null} picked
@@ -52,7 +53,7 @@ function drawEntries(entries, view, pixels, isLabelled, picked) {
 /**
  * Hatches the time that no log covers.
  * @param {[number, number][]} covered
- * @param {Viewport} view
+ * @param {View} view
  */
 function drawGaps(covered, view) {
   const edges = [-Infinity, ...covered.flat(), Infinity].map((time) => view.fraction(time));
@@ -66,26 +67,34 @@ function drawGaps(covered, view) {
  * A histogram, scaled to its own peak in view.
  * @param {Entry[]} bins
  * @param {number} width of a bin
- * @param {Viewport} view
+ * @param {View} view
  */
 function drawRate(bins, width, view) {
-  const countOf = (/** @type {Entry} */ bin) => parseInt(bin.label);
-  const peak = Math.max(...bins.map(countOf));
-  const columns = bins.map((bin) => {
+  const peak = peakOf(bins);
+  return bins.map((bin) => {
     const column = placed(make("i", "bin"), view.fraction(bin.at), view.fraction(bin.at + width));
-    column.style.height = `${8 + (82 * countOf(bin)) / peak}%`;
+    column.style.height = `${8 + (82 * (bin.count ?? 0)) / peak}%`;
     entryOfShape.set(column, bin);
     return column;
   });
-  const unit = width === MINUTE ? "min" : duration(width);
-  return bins.length > 0 ? [...columns, make("span", "peak", `peak ${peak}/${unit}`)] : [];
 }
+
+/** @param {Entry[]} bins */
+const peakOf = (bins) => bins.reduce((peak, bin) => Math.max(peak, bin.count ?? 0), 0);
+
+/**
+ * @param {Entry[]} bins
+ * @param {number} width of a bin
+ */
+const peakLabel = (bins, width) => `≤${peakOf(bins)}/${width === MINUTE ? "min" : duration(width)}`;
 
 /**
  * @param {Rate} rate
  * @returns {Entry[]}
  */
 function binsAsEntries({ width, bins }) {
-  const label = (/** @type {number} */ count) => `${count} error ${count === 1 ? "line" : "lines"}`;
-  return bins.map(([at, count]) => ({ at, until: at + width, tone: "note", label: label(count), text: "", short: "" }));
+  return bins.map(([at, count]) => {
+    const label = `${count} error ${count === 1 ? "line" : "lines"}`;
+    return { at, until: at + width, tone: "note", label, text: "", short: "", count };
+  });
 }

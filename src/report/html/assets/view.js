@@ -6,7 +6,7 @@ const VIEW_MARGIN = 0.03;
 const LEAST_DRAG_PIXELS = 5;
 
 /** The period that the chart shows, and the gestures that change it. */
-class Viewport {
+class View {
   /**
    * @param {number} earliest
    * @param {number} latest
