@@ -19,8 +19,6 @@ pub struct Room {
 #[derive(Clone, Copy)]
 pub struct Entry<'a> {
     pub finding: &'a Finding,
-    /// Its position in the report.
-    pub number: usize,
     /// How far below its root cause it is.
     pub depth: usize,
     pub in_full: bool,
@@ -45,11 +43,11 @@ impl<'a> Outline<'a> {
     /// With `unfolded`, `info` findings are told like any other.
     pub fn new(findings: &'a [Finding], room: Room, unfolded: bool) -> Outline<'a> {
         let matters = |finding: &Finding| unfolded || finding.severity > Severity::Info;
-        let mut numbered = depths(findings).into_iter().enumerate();
+        let mut depths = depths(findings).into_iter();
         let (mut outline, mut shown) = (Outline::default(), 0);
         for tree in trees(findings) {
-            let entry = |(finding, (number, depth))| Entry { finding, number, depth, in_full: false };
-            let mut entries: Vec<Entry> = tree.iter().zip(&mut numbered).map(entry).collect();
+            let entry = |(finding, depth)| Entry { finding, depth, in_full: false };
+            let mut entries: Vec<Entry> = tree.iter().zip(&mut depths).map(entry).collect();
             if !tree.iter().any(matters) {
                 outline.history.append(&mut entries);
             } else if shown >= room.findings {

@@ -111,7 +111,7 @@ impl Cluster {
     /// A label and a phrase for each of nodes, operators and pods that was collected.
     pub fn health(&self) -> Vec<(&'static str, String)> {
         let named = |state: &str, names: &[String]| {
-            (!names.is_empty()).then(|| format!("; {state}: {}", list(names, MOST_NAMES))).unwrap_or_default()
+            if names.is_empty() { String::new() } else { format!("; {state}: {}", list(names, MOST_NAMES)) }
         };
         let nodes = self.nodes.as_ref().map(|nodes| {
             ("Nodes", format!("{} of {} ready{}", nodes.ready, nodes.total, named("not ready", &nodes.not_ready)))
