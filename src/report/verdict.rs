@@ -36,8 +36,13 @@ fn about(findings: &[Finding], coverage: &Coverage, searched: &str) -> Vec<Strin
             (Status::Resolved, false) => "Over by now: ",
             _ => "",
         };
-        let symptoms =
-            if tree.len() > 1 { format!(" It has {}.", count(tree.len() - 1, "symptom")) } else { String::new() };
+        // A mild cause may have a grave effect, and that is what the ticket is about.
+        let graver = tree.iter().filter(|symptom| symptom.severity > tree[0].severity).rev();
+        let symptoms = match graver.max_by_key(|symptom| symptom.severity) {
+            Some(worst) => format!(" As a result: {}.", worst.title.trim_end_matches('.')),
+            None if tree.len() > 1 => format!(" It has {}.", count(tree.len() - 1, "symptom")),
+            None => String::new(),
+        };
         lines.push(format!("{label}{}.{symptoms}", tree[0].title.trim_end_matches('.')));
     }
     if faults.len() > shown {

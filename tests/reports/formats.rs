@@ -12,6 +12,7 @@ fn text_tells_the_verdict_then_each_story() {
     let [report, json, ..] = in_every_format(&recording("mixed-1.22.4"), &[]);
     let position = |part| report.find(part).unwrap_or_else(|| panic!("no {part} in {report}"));
     assert!(position("Verdict") < position("\nWARNING") && position("\nWARNING") < position("\nCoverage"));
+    assert!(json.contains(". As a result: Garbage collection has been stopped"), "{report}");
     assert!(report.contains("\n└─ WARNING  Test failed"), "{report}");
     assert!(report.lines().any(|line| line.starts_with("  T-") && line.contains(" kcm ")), "{report}");
     let is_command = |line: &str| line.contains("mustread ") || line.contains("oc ");

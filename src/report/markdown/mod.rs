@@ -109,7 +109,9 @@ fn in_brief(report: &Report, outline: &Outline, verdict: String) -> Vec<String> 
         blocks.push(sentence(&shorten(&root.summary, brief::LONGEST_SUMMARY)));
         let symptoms = tree.entries[1..].iter().map(|entry| format!("Symptom: {}", escape(&entry.finding.title)));
         let more = (tree.left_out > 0).then(|| left_out(tree.left_out, "symptom"));
-        let cited = root.citations().next().map(|cited| format!("Evidence: {}", code(&cited.short)));
+        let at_anchor = root.timeline.steps.iter().filter(|step| step.offset_seconds == 0.0);
+        let cited = at_anchor.flat_map(|step| &step.evidence).chain(root.citations()).next();
+        let cited = cited.map(|cited| format!("Evidence: {}", code(&cited.short)));
         let next = root.next_steps.first().map(|next| format!("Next: {}", sentence(next)));
         blocks.push(bullets(symptoms.chain(more).chain(cited).chain(next)));
     }
