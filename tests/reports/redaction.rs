@@ -22,7 +22,7 @@ fn customer() -> Gather {
         .object(config("ClusterVersion", json!({"clusterID": CLUSTER_ID})))
         .object(config("DNS", json!({"baseDomain": "blue42.plant.globex.net"})))
         .object(config("Infrastructure", json!({"infrastructureName": "blue42-x7k2p"})))
-        .object(cases::warning("Failed", "only the chart has 172.16.5.4"));
+        .object(cases::warning("Failed", "ue42-x7k2p: only the chart has 172.16.5.4"));
     MESSAGES.iter().enumerate().fold(gather, |gather, (number, message)| {
         gather.file(
             &format!("{NODE}/shop-{number}.json"),
@@ -33,7 +33,8 @@ fn customer() -> Gather {
 
 #[test]
 fn nothing_that_names_the_customer_is_left_in_any_format() {
-    let names = "rack7 globex blue42 10.20.30.40 fd00:12 mira 52:54:00 10-9-8-7 initech umbrella 5d1c7e52 172.16.5.4";
+    let names =
+        "rack7 globex blue42 10.20.30.40 fd00:12 mira 52:54:00 10-9-8-7 initech umbrella x7k2p 5d1c7e52 172.16.5.4";
     let gather = customer();
     let [.., plain] = in_every_format(&[gather.path()], &[]);
     let reports = in_every_format(&[gather.path()], &["--redact", "--redact-word", "umbrella"]);

@@ -67,8 +67,8 @@ impl<'a> Redaction<'a> {
             shapes::users(text).for_each(|user| _ = map.pseudonym(Class::User, user));
         });
         let is_name = |class| !matches!(class, Class::Ipv4 | Class::Ipv6 | Class::Mac | Class::Host);
-        let (classes, names): (Vec<Class>, Vec<&str>) =
-            map.entries().filter(|(class, ..)| is_name(*class)).map(|(class, name, _)| (class, name)).unzip();
+        let names = map.entries().filter(|(class, ..)| is_name(*class)).map(|(class, name, _)| (class, name));
+        let (classes, names): (Vec<Class>, Vec<&str>) = names.flat_map(with_tails).unzip();
         let names = AhoCorasick::builder().ascii_case_insensitive(true).build(names)?;
         Ok(rewrite(&data, |_, text| {
             let found = names.find_overlapping_iter(&**text);
@@ -95,6 +95,15 @@ impl<'a> Redaction<'a> {
             self.api_names.contains(&text[shape.range.clone()]) && !text[..shape.range.start].ends_with("://");
         shape.class == Class::Host && (is_api_name || names.iter().any(ends_it))
     }
+}
+
+/// The kubelet keeps only the end of a long termination message, so a cluster's name may have lost its start unmarked.
+fn with_tails((class, name): (Class, &str)) -> impl Iterator<Item = (Class, &str)> {
+    let is_telling = move |tail: &&str| {
+        class == Class::Cluster && tail.len() >= SHORTEST_DISTINCT_NAME && tail.contains(|c: char| c.is_ascii_digit())
+    };
+    let tails = name.char_indices().skip(1).map(move |(start, _)| &name[start..]).take_while(is_telling);
+    std::iter::once(name).chain(tails).map(move |name| (class, name))
 }
 
 /// Half a name or address, where a long text was cut, would match nothing and so give itself away.
