@@ -6,9 +6,13 @@ pub mod document;
 pub mod klog;
 pub mod object;
 pub mod record;
+#[cfg(test)]
+mod samples;
 pub mod stamp;
 pub mod template;
 pub mod test_output;
+#[cfg(test)]
+mod tests;
 pub mod transcript;
 
 pub const NUL_RUN: &str = "has a run of NUL bytes where text was lost, as after a crash of its host";
