@@ -34,7 +34,7 @@ impl<S: Sink> Walker<'_, S> {
             match archive.by_index(number) {
                 _ if self.is_refused() => break,
                 Ok(member) if member.is_file() => {
-                    let (name, size) = (String::from_utf8_lossy(member.name_raw()).into_owned(), member.size());
+                    let (name, size) = (path(member.name_raw()), member.size());
                     let packed = member.compressed_size();
                     self.child(entry, &name, size, &mut self.budget.ratio_capped(member, packed));
                 }
@@ -79,6 +79,11 @@ impl<S: Sink> Walker<'_, S> {
     }
 }
 
+/// Some Windows tools write backslashes.
+fn path(name: &[u8]) -> String {
+    String::from_utf8_lossy(name).replace('\\', "/")
+}
+
 struct LocalHeader {
     name: String,
     method: u16,
@@ -97,7 +102,7 @@ fn next_header(file: &mut impl BufRead) -> Option<LocalHeader> {
     let mut name_and_extra = vec![0; usize::from(short(22)) + usize::from(short(24))];
     file.read_exact(&mut name_and_extra).ok()?;
     Some(LocalHeader {
-        name: String::from_utf8_lossy(&name_and_extra[..short(22).into()]).into_owned(),
+        name: path(&name_and_extra[..short(22).into()]),
         method: short(4),
         packed_size: u64::from(short(14)) | u64::from(short(16)) << 16,
     })

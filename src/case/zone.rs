@@ -88,8 +88,8 @@ impl Case {
             let Some(witness) = witnesses.get(namespace).copied().or(removal) else { continue };
             let fits = |minutes: &i64| {
                 let in_utc = requested - Span::minutes(*minutes);
-                let is_watched =
-                    *minutes == 0 || witness.watching_since.is_none_or(|since| since <= in_utc + vagueness);
+                let is_watched = *minutes == 0
+                    || witness.watching_since.is_none_or(|since| since < witness.at.min(in_utc + vagueness));
                 (EARLIEST..=Span(witness.delay.0 + vagueness.0)).contains(&(witness.at - in_utc)) && is_watched
             };
             if let Some(minutes) =

@@ -1,9 +1,10 @@
 //! The flags that every command has, and opening a case with them.
 
+use std::collections::HashSet;
 use std::io::IsTerminal;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -99,6 +100,13 @@ impl Global {
         progress: &(dyn Fn(u64) + Sync),
         warn: &(dyn Fn(&str) + Sync),
     ) -> Result<Case> {
+        // A cache that cannot be written fails the same way for each store.
+        let warned = Mutex::new(HashSet::new());
+        let warn = &|warning: &str| {
+            if warned.lock().is_ok_and(|mut warned| warned.insert(warning.to_owned())) {
+                warn(warning);
+            }
+        };
         let cache =
             if self.no_cache { None } else { Cache::locate().inspect_err(|error| warn(&error.to_string())).ok() };
         cache.iter().for_each(Cache::expire);

@@ -1,6 +1,7 @@
 //! Log lines: an envelope (kubelet prefix, CRI, journal) around a payload (klog, JSON, logrus, e2e output).
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 use memchr::{memchr, memmem};
 use serde::Deserialize;
@@ -251,19 +252,11 @@ pub fn last_boundary(text: &[u8], format: Format) -> Option<usize> {
     if !matches!(format, Format::Log | Format::Journal) {
         return Some(last_line_end);
     }
-    // Streams and hosts interleave, so a few closed lines in a row are asked for.
+    // Streams and hosts interleave, so a few closed lines in a row are asked for. Most blocks end in such a run.
     const CLOSED_RUN: usize = 4;
     let (mut end, mut candidate, mut closed) = (last_line_end, last_line_end, 0);
     for _ in 0..MOST_JOINED_LINES {
-        if end == 0 {
-            let is_one_record = candidate == 0;
-            return if is_one_record {
-                (text.len() > LARGEST_JOINED_RECORD).then_some(last_line_end)
-            } else {
-                Some(candidate)
-            };
-        }
-        let start = memchr::memrchr(b'\n', &text[..end - 1]).map_or(0, |newline| newline + 1);
+        let Some(start) = memchr::memrchr(b'\n', &text[..end - 1]).map(|newline| newline + 1) else { break };
         let line = lines(&text[start..end]).next().map(|(_, line)| peel(line, format));
         if line.is_some_and(|line| line.is_open() || line.is_indented()) {
             (candidate, closed) = (start, 0);
@@ -274,5 +267,30 @@ pub fn last_boundary(text: &[u8], format: Format) -> Option<usize> {
         }
         end = start;
     }
-    Some(last_line_end)
+    match last_end_of_all_records(&text[..last_line_end], format) {
+        end if last_line_end - end > LARGEST_JOINED_RECORD => Some(last_line_end),
+        0 => None,
+        end => Some(end),
+    }
+}
+
+/// Follows each writer from the start of `text`, and returns the last offset at which none is within a record.
+fn last_end_of_all_records(text: &[u8], format: Format) -> usize {
+    // For each writer with an open record: whether its last line was partial, and whether it is within a value.
+    let mut open = HashMap::new();
+    let mut last_end = 0;
+    for (offset, raw) in lines(text) {
+        if open.is_empty() {
+            last_end = offset;
+        }
+        let line = peel(raw, format);
+        let (is_partial, is_indented, opens_value) = (line.partial, line.is_indented(), line.payload.ends_with(b"=<"));
+        let writer = (line.host, line.writer);
+        let (was_partial, was_in_value) = open.remove(&writer).unwrap_or((false, false));
+        let is_in_value = opens_value || was_in_value && (was_partial || is_indented);
+        if is_partial || is_in_value {
+            open.insert(writer, (is_partial, is_in_value));
+        }
+    }
+    if open.is_empty() { text.len() } else { last_end }
 }
