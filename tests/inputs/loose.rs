@@ -16,6 +16,7 @@ fn as_saved(text: &str) -> Vec<(&'static str, Vec<u8>)> {
         ("colours", text.lines().map(|line| format!("\x1b[32m{line}\x1b[0m\n")).collect::<String>().into()),
         ("prompt", format!("$ oc get it\n{text}").into()),
         ("prompts around", format!("\n[me@bastion ~]$ oc get it\n{text}[me@bastion ~]$ ").into()),
+        ("fenced", format!("```text\n{text}```\n").into()),
         ("PowerShell", format!("PS C:\\Users\\me> oc get it\r\n{crlf}").into()),
     ]
 }
