@@ -34,9 +34,11 @@ pub fn count_newlines(text: &[u8]) -> u32 {
     memchr::memchr_iter(b'\n', text).count() as u32
 }
 
-/// Property tests try the same inputs on every run.
+/// Property tests try the same inputs on every run, unless `PROPTEST_RNG_SEED` is set.
 #[cfg(test)]
 pub fn seeded() -> proptest::test_runner::Config {
     use proptest::test_runner::{Config, RngSeed};
-    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+    let config = Config::default();
+    let rng_seed = if config.rng_seed == RngSeed::Random { RngSeed::Fixed(1) } else { config.rng_seed };
+    Config { rng_seed, failure_persistence: None, ..config }
 }

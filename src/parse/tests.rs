@@ -151,7 +151,8 @@ proptest! {
 
     #[test]
     fn any_line_is_peeled_to_a_plausible_time_and_a_message(text in any_line()) {
-        let plausible = Time::parse("1975-01-01T00:00:00Z").unwrap()..Time::parse("3001-01-01T00:00:00Z").unwrap();
+        let year = |year: i64| Time((year - 1970) * 31_556_952_000_000);
+        let plausible = year(1975)..year(3001);
         for format in [Format::Log, Format::Journal, Format::TestLog] {
             let line = record::peel(&text, format);
             prop_assert!(line.stamp().as_written().is_none_or(|time| plausible.contains(&time)));
