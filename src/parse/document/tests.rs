@@ -25,6 +25,9 @@ d: |
     lines
 e: |2-
     indented
+i: |2
+
+  after an empty line
 f: |+
   tail
 
@@ -140,6 +143,8 @@ fn the_fast_path_takes_all_that_oc_writes_and_agrees_with_the_library() {
         let source = String::from_utf8_lossy(&text);
         match by_fast_path(&source) {
             Some(fast) => assert!(Ok(fast) == by_library(&source), "{path}"),
+            // A comment shows that a person edited the file.
+            None if source.lines().any(|line| line.trim_start().starts_with("# ")) && !source.starts_with("---") => {}
             None => declined.push(path),
         }
     }

@@ -273,7 +273,9 @@ impl Parser<'_> {
             None => Some(self.spaces(line))
                 .filter(|spaces| self.bytes.get(line + spaces).is_some_and(|&byte| byte > b' '))?,
         };
-        (indent as isize > parent && self.spaces(line) >= indent).then_some(())?;
+        // `oc` states the indent of a text that starts with an empty line, as CA bundles do.
+        let has_first_line = self.spaces(line) >= indent || self.bytes.get(line) == Some(&b'\n');
+        (indent as isize > parent && has_first_line).then_some(())?;
         let mut last_text_end = decoded;
         while line < self.bytes.len() {
             let end = self.line_end(line);
