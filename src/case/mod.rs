@@ -28,7 +28,6 @@ pub use event::Event;
 pub use kind::Kind;
 pub use object::{Condition, Object, ObjectRef};
 pub use signal::Signal;
-pub use text::{LogFile, TextLine};
 
 use crate::index::{Index, Member};
 use crate::layout::{Format, source};

@@ -130,7 +130,7 @@ static PACKED: LazyLock<[Vec<u8>; 6]> =
 
 proptest! {
     #![proptest_config(Config {
-        cases: Config::default().cases / 16,
+        cases: 16,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         max_shrink_iters: 0,
