@@ -1,7 +1,7 @@
 //! One run of a batch: each case that is new or changed, and then the summary.
 
 use std::fs::{self, File, Metadata};
-use std::io::Read;
+use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -66,7 +66,7 @@ impl Batch<'_> {
         let mut key = Xxh3::new();
         key.update(settings.as_bytes());
         // Another build may find other things, whatever its version number says.
-        key.update(&std::env::current_exe().and_then(fs::read).unwrap_or_default());
+        let _ = std::env::current_exe().and_then(File::open).and_then(|program| absorb(&mut key, program));
         let manifest = Manifest {
             format_version: FORMAT_VERSION,
             complete: false,
@@ -129,22 +129,27 @@ const HOLDS_OUT: &str = "holds the --out folder, which would be read as part of 
 
 /// Leaves out inodes and small files' times, so that a copy on another machine has the same key.
 fn identify(mut key: Xxh3, case: &Path, files: &[(PathBuf, Metadata)]) -> Result<String> {
-    let mut start = Vec::new();
     for (path, metadata) in files {
         key.update(path.strip_prefix(case).unwrap_or(path).as_os_str().as_bytes());
         key.update(&metadata.len().to_le_bytes());
         if metadata.len() > HASHED_START {
             key.update([metadata.mtime(), metadata.mtime_nsec()].map(i64::to_le_bytes).as_flattened());
         }
-        start.clear();
-        let read = File::open(path).and_then(|file| file.take(HASHED_START).read_to_end(&mut start));
+        let read = File::open(path).and_then(|file| absorb(&mut key, file.take(HASHED_START)));
         // In a folder, the analysis notes an unreadable file as damage and goes on.
         if path == case {
             read.context("cannot be read; check its permissions")?;
         }
-        key.update(&start);
     }
     Ok(format!("{:032x}", key.digest128()))
+}
+
+fn absorb(key: &mut Xxh3, mut content: impl Read) -> io::Result<()> {
+    let mut buffer = [0; 64 << 10];
+    while let length @ 1.. = content.read(&mut buffer)? {
+        key.update(&buffer[..length]);
+    }
+    Ok(())
 }
 
 /// The error without the case's own name in front.

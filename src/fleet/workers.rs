@@ -79,7 +79,7 @@ mod tests {
             let _room = budget.reserve(cost);
             let others = running.fetch_add(cost, SeqCst);
             assert!(others == 0 || others + cost <= LIMIT);
-            done.fetch_add((0..cost).into_par_iter().with_max_len(1).map(|_| 1).sum(), SeqCst);
+            done.fetch_add((0..cost).into_par_iter().map(|_| 1).sum(), SeqCst);
             running.fetch_sub(cost, SeqCst);
             Ok(())
         };

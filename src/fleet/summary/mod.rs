@@ -168,7 +168,7 @@ impl Summary {
     /// `200 cases: 197 analysed and 3 failed. Faults were found in 31, and are unresolved in 12.`
     pub fn totals(&self) -> String {
         let number = |test: &dyn Fn(&Row) -> bool| self.cases.iter().filter(|case| test(case)).count();
-        let results = [("analysed", "analysed"), ("damaged", "damaged and analysed in part"), ("failed", "failed")]
+        let results = [("analysed", "analysed"), ("damaged", "analysed in part"), ("failed", "failed")]
             .map(|(result, words)| (number(&|case| case.result() == result), words));
         let results =
             results.iter().filter(|(number, _)| *number > 0).map(|(number, words)| format!("{number} {words}"));
