@@ -156,3 +156,14 @@ fn a_step_without_a_time_does_not_take_that_of_another_test() {
     let desk = Desk::with(Gather::new().test_log(log));
     assert_eq!(steps(&desk, "pod/web-1")[0]["at"], "2024-03-05T14:00:05Z");
 }
+
+#[test]
+fn an_operators_condition_tells_of_the_node_that_it_names() {
+    let condition = json!({"type": "Degraded", "status": "True", "lastTransitionTime": "2024-03-05T14:00:00Z",
+        "message": "node master-1 is down"});
+    let operator = json!({"apiVersion": "config.openshift.io/v1", "kind": "ClusterOperator",
+        "metadata": {"name": "etcd"}, "status": {"conditions": [condition]}});
+    let desk = Desk::with(Gather::new().object(operator));
+    assert_eq!(texts(&desk, "node/master-1"), ["clusteroperator/etcd became Degraded=True: node master-1 is down"]);
+    desk.says("timeline node/master-2", 1, "nothing that was collected");
+}

@@ -25,7 +25,24 @@ pub fn about(case: &Case, subject: &Subject, all: bool) -> Vec<Entry> {
     });
     let own = subject.object.into_iter().flat_map(|object| history(object, true));
     let members = subject.members.iter().flat_map(|member| history(*member, false));
-    own.chain(members).chain(events.filter_map(|event| Entry::of_event(event, !is_itself(event)))).collect()
+    let told = own.chain(members).chain(conditions_naming(case, subject));
+    told.chain(events.filter_map(|event| Entry::of_event(event, !is_itself(event)))).collect()
+}
+
+/// Operators and pools say in their conditions which node or workload they are waiting for.
+fn conditions_naming(case: &Case, subject: &Subject) -> Vec<Entry> {
+    let kinds = [kind::CLUSTER_VERSION, kind::CLUSTER_OPERATOR, kind::MACHINE_CONFIG_POOL];
+    let mut entries = Vec::new();
+    for object in kinds.into_iter().flat_map(|kind| case.objects(kind)) {
+        let label = format!("{}/{}", object.kind.name.to_lowercase(), object.name());
+        let is_other = !subject.is_itself(object.kind.name, "", object.name());
+        for condition in object.conditions().filter(|own| is_other && subject.is_named_in(own.message.as_bytes(), "")) {
+            let text = format!("{label} {}", changes(&[condition]));
+            let step = condition.since.map(|since| Step::of_object("condition", since, text, condition.place()));
+            entries.extend(step.map(|step| Entry::new(step, Tone::Known, &label)));
+        }
+    }
+    entries
 }
 
 /// The times that an object states. Another's story leaves out a pod's conditions, which its containers tell better.
