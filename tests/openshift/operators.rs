@@ -28,6 +28,20 @@ fn operators_that_name_one_node_are_its_symptoms() {
 }
 
 #[test]
+fn a_node_that_only_operators_name_is_still_their_one_cause() {
+    let message = "NodeControllerDegraded: The master nodes not ready: node \"master-2\" not ready since 2024-03-05 14:10:00 +0000 UTC because KubeletNotReady (PLEG is not healthy)";
+    let report = Gather::new().object(list([degraded("etcd", message), node("master-0", "True")])).analyze();
+    assert!(is_caused_by(report.only("operator-degraded"), report.only("node-not-ready")));
+}
+
+#[test]
+fn an_operator_is_traced_to_the_certificate_that_it_rejects() {
+    let message = "RouteHealthDegraded: failed to GET route: Get \"https://console.apps.example.com\": x509: certificate has expired or is not yet valid: current time 2024-03-05T14:59:00Z is after 2024-03-05T14:00:00Z";
+    let report = Gather::new().object(degraded("console", message)).analyze();
+    assert_says(&report.only("operator-degraded")["title"], "a certificate is not accepted");
+}
+
+#[test]
 fn pods_are_blamed_only_where_the_message_speaks_of_them() {
     let analyze = |message| {
         let pods = [crashing("openshift-console/console-a", (1, "Error")), creating("openshift-config/other")];

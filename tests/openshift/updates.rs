@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::build::*;
 use crate::cluster::*;
-use crate::support::{Gather, Report, is_caused_by, names};
+use crate::support::{Gather, Recording, Report, is_caused_by, names};
 
 const MCO: &str = "openshift-machine-config-operator";
 const REFUSED: &str = "error when evicting pods/\"db-0\" -n \"shop\" (will retry after 5s): Cannot evict pod as it would violate the pod's disruption budget.";
@@ -180,4 +180,13 @@ fn a_paused_pool_is_told_only_if_that_holds_something_back() {
     let paused = pool(&[]).with("/spec/paused", true);
     assert_says(&Gather::new().object(&paused).analyze().only("rollout-in-progress")["title"], "is paused");
     Gather::new().object(paused.with("/status/updatedMachineCount", 3)).analyze().assert_none("rollout-in-progress");
+}
+
+#[test]
+fn a_recorded_drain_is_blamed_on_its_budget_and_not_on_the_pod_that_left() {
+    let recording = Recording::named("drain-blocked-1.34.3");
+    let (report, truth) = (recording.analyze(), recording.truth("drain-blocked"));
+    let finding = report.only("drain-blocked");
+    assert_eq!([&finding["subject"]["name"], &finding["status"]], [&truth["node"], &json!("active")]);
+    assert_eq!(json!(names(&finding["culprits"])), json!([truth["pod"]["name"], truth["budget"]]));
 }

@@ -9,6 +9,7 @@ use super::{OPERATOR_FAULTS, TOLD, pool};
 use crate::case::{Case, Kind, Object, ObjectRef, kind};
 use crate::rules::Finding;
 use crate::rules::common::{command, component};
+use crate::rules::node::machine::is_control_plane;
 use crate::rules::workload::{POD_FAULTS, unready_pods};
 use crate::wording::{count, list};
 
@@ -47,12 +48,6 @@ fn words(message: &str) -> impl Iterator<Item = &str> {
 fn reported_unready(case: &Case, message: &str) -> Vec<String> {
     let clauses = message.split(" node \"").filter_map(|clause| case.read("operator-names-unready-node", clause));
     clauses.map(|fields| fields.get("node").to_owned()).collect()
-}
-
-fn is_control_plane(node: Object) -> bool {
-    ["master", "control-plane"]
-        .iter()
-        .any(|role| node.label(&format!("node-role.kubernetes.io/{role}")).offset().is_some())
 }
 
 impl<'a> Tracer<'a> {

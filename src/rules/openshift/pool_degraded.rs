@@ -63,7 +63,9 @@ fn finding(case: &Case, pool: Object, reports: &[Report]) -> Option<Finding> {
         None => finding.say(format!("It reports \"{}\".", innermost(condition.message))),
     }
     finding.say("Until that is fixed, no configuration change or update completes on this pool.");
-    finding.blame_at(&["drain-blocked", "config-drift"], pool.reference(), case.now());
+    for node in finding.culprits.clone() {
+        finding.blame_at(&["drain-blocked", "config-drift"], node, case.now());
+    }
     let advice = if condition.name == "RenderDegraded" {
         "Correct or remove the MachineConfig that the error names"
     } else {

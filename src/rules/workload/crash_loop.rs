@@ -151,7 +151,10 @@ fn finding(case: &Case, group: &Group) -> Finding {
     finding
         .next_steps
         .push("Do not delete the pod before its log is saved: the previous run's log goes with it.".to_owned());
-    exit.into_iter().for_each(|exit| rule_out(lead, exit, &mut finding));
+    match exit {
+        Some(exit) => rule_out(lead, exit, &mut finding),
+        None => finding.missing.push("Only the Pod says how a run ended, so it may have been OOM-killed.".to_owned()),
+    }
     blame(lead, why.get("beneath"), ended_at, &mut finding);
     finding
 }

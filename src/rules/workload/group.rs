@@ -47,20 +47,17 @@ pub fn groups<'a>(victims: Vec<Victim<'a>>, least: usize, common: impl Fn(&Victi
             ((shared.clone().unwrap_or(workload.clone()), common.reason.clone(), victim.is_over()), workload, victim)
         }));
     }
-    let group = |((subject, reason, _), members): ((ObjectRef, String, bool), Vec<(_, ObjectRef, Victim<'a>)>)| {
-        let (workloads, mut others): (BTreeSet<_>, Vec<_>) =
+    let by_subject = group_by(groups, |(key, ..)| key.clone()).into_iter();
+    let groups = by_subject.filter_map(|((subject, reason, _), members)| {
+        let (workloads, mut others): (BTreeSet<_>, Vec<Victim>) =
             members.into_iter().map(|(_, workload, victim)| (workload, victim)).unzip();
         let lead = others.iter().position_min_by_key(|victim| {
-            (
-                victim.status != Status::Active,
-                victim.why.get("cause").is_empty(),
-                victim.object.is_none(),
-                victim.first(),
-            )
+            let is_unexplained = victim.why.get("cause").is_empty();
+            (victim.status != Status::Active, is_unexplained, victim.object.is_none(), victim.first())
         })?;
         Some(Group { subject, lead: others.remove(lead), others, workloads, reason })
-    };
-    group_by(groups, |(key, ..)| key.clone()).into_iter().filter_map(group).collect()
+    });
+    groups.collect()
 }
 
 fn named(object: &ObjectRef) -> String {

@@ -85,15 +85,12 @@ fn unready<'a>(case: &'a Case, failures: Vec<Sighting<'a>>, killed: &[Victim<'a>
             OFTEN.. => WHEN_OFTEN,
             _ => WHEN_SELDOM,
         };
+        let is_restarting = restarting.contains(&(victim.namespace, victim.name, victim.container_name));
         match victim.sightings.iter().find(|seen| seen.is_state()) {
+            _ if is_restarting => false,
             // Earlier failures may belong to an earlier rollout.
             Some(state) => case.now() - state.first >= patience,
-            None => {
-                !victim.is_over()
-                    && victim.times_seen() >= OFTEN
-                    && victim.outlasts(case, patience)
-                    && !restarting.contains(&(victim.namespace, victim.name, victim.container_name))
-            }
+            None => !victim.is_over() && victim.times_seen() >= OFTEN && victim.outlasts(case, patience),
         }
     };
     let found = victims(case, kind::POD, states.chain(failures), is_stated).into_iter().filter(is_lasting);

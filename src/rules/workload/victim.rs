@@ -190,9 +190,11 @@ impl<'a> Victim<'a> {
 
     /// A step for each witness and reason.
     pub fn steps(&self, kind: &str) -> Vec<Step> {
+        let error = innermost(self.telling.message);
         let step = |repeats: Vec<&Sighting>| {
             let (earliest, latest) = (*repeats.iter().min_by_key(|seen| seen.first)?, *repeats.last()?);
-            let shown = repeats.iter().find(|seen| seen.place == self.telling.place).unwrap_or(&latest);
+            let shown = repeats.iter().rfind(|seen| seen.place == self.telling.place || seen.message.contains(&error));
+            let shown = shown.unwrap_or(&latest);
             let said = [shown.reason.to_owned(), innermost(shown.message)];
             let text = format!("{}: {}", self.name, said.iter().filter(|part| !part.is_empty()).join(": "));
             let step = Step {
