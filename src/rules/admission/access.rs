@@ -1,7 +1,8 @@
 use itertools::Itertools;
 
-use super::client::{self, Client, Judge, RECENT, State, Story};
+use super::client::{self, Client, Judge, RECENT, State};
 use super::refusal::{self, Refusal, Requester, Sort};
+use super::story::Story;
 use crate::case::test_run::Outcome;
 use crate::case::{Case, ObjectRef};
 use crate::layout::source;

@@ -1,9 +1,11 @@
 use itertools::Itertools;
 
 use super::backend::Webhooks;
-use super::client::{self, Client, Judge, State, Story};
-use super::plugin::{self, Startup};
+use super::client::{self, Client, Judge, State};
+use super::plugin;
 use super::refusal::{self, Refusal, Sort};
+use super::startup::Startup;
+use super::story::Story;
 use crate::case::{Case, ObjectRef};
 use crate::layout::source;
 use crate::rules::common::{command, component, group_by};

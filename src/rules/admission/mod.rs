@@ -6,6 +6,8 @@ mod client;
 mod denied;
 mod plugin;
 mod refusal;
+mod startup;
+mod story;
 mod test_failed;
 mod test_surroundings;
 mod webhook;

@@ -2,13 +2,15 @@ use itertools::Itertools;
 
 use super::POD_FAULTS;
 use super::backend::{Backend, Webhook, Webhooks};
-use super::client::{self, Client, Judge, RECENT, State, Story, quoted};
+use super::client::{self, Client, Judge, RECENT, State};
 use super::refusal::{self, Refusal, Requester, Sort};
+use super::story::{Story, quoted};
 use crate::case::{Case, Condition, Kind, Object, ObjectRef};
 use crate::layout::source;
 use crate::rules::common::{command, component, group_by};
 use crate::rules::{Finding, Rule, Severity, Step, TestedOn};
 use crate::signature::FieldList;
+use crate::time::Span;
 use crate::wording::{count, list, shell_word};
 
 pub const RULE: Rule = Rule {
@@ -88,11 +90,13 @@ impl Outage<'_> {
     /// Unlike a denial, a failed call is a fault whoever made the request.
     fn state(&self, client: &Client, is_defused: bool) -> State {
         let is_recent = self.case.now() - client.last <= RECENT;
-        let is_witness = matches!(client.requester, Requester::Log(_) | Requester::User(_));
+
         match client.state {
             State::Unsettled => State::Unsettled,
             _ if is_defused => State::Over,
-            State::Occasional if is_witness && is_recent && client.is_insistent() && !self.has_recovered(client) => {
+            State::Occasional
+                if client.is_witness() && is_recent && client.is_insistent() && !self.has_recovered(client) =>
+            {
                 State::Ongoing
             }
             state => state,
@@ -104,7 +108,7 @@ impl Outage<'_> {
         let service = client.refusals.last().and_then(|refusal| self.service(refusal));
         let Some(Backend::Pods(pods)) = service.map(|service| Backend::of(self.case, &service)) else { return false };
         let ready_since = |pod: &Object| pod.condition("Ready").filter(|ready| ready.is_true())?.since;
-        pods.iter().filter_map(ready_since).any(|since| since >= client.last - crate::time::Span::seconds(10))
+        pods.iter().filter_map(ready_since).any(|since| since >= client.last - Span::seconds(10))
     }
 
     fn service(&self, refusal: &Refusal) -> Option<ObjectRef> {
@@ -114,8 +118,13 @@ impl Outage<'_> {
     }
 
     fn finding(&self, story: &Story) -> Finding {
-        let (name, error) = (self.name, quoted(story.example.get("error"), 240));
-        let fault = self.case.read("webhook-fault", story.example.get("error")).unwrap_or_default();
+        // The latest error may only say that the client gave up.
+        let latest_first =
+            story.refusals().sorted_by_key(|refusal| std::cmp::Reverse((refusal.is_standing, refusal.last)));
+        let mut known =
+            latest_first.filter_map(|refusal| Some((refusal, self.case.read("webhook-fault", refusal.get("error"))?)));
+        let (example, fault) = known.next().unwrap_or((story.example, FieldList::default()));
+        let (name, error) = (self.name, quoted(example.get("error"), 240));
         let why = Some(fault.get("fault")).filter(|why| !why.is_empty()).unwrap_or("its answer is not usable");
         let cannot = story.tense("cannot", "could not");
         let title = match self.fails_open {
@@ -142,7 +151,7 @@ impl Outage<'_> {
             );
             self.weigh(story, &mut finding);
         }
-        let service = self.service(story.example);
+        let service = self.service(example);
         let is_certificate = !fault.get("certificate").is_empty();
         if is_certificate {
             [subject]
