@@ -178,7 +178,14 @@ fn refusals_that_are_over_are_history() {
         &(error_line("14:58:00", &format!(r#"sync "shop/web-5d" failed with {QUOTA}"#))
             + &error_line("14:59:00", "Namespace has been deleted shop")),
     );
-    for gather in [long_ago, satisfied, deleted] {
+    let fell_silent = controller_log(
+        &(error_line("14:55:00", &format!(r#"sync "shop/web-5d" failed with {QUOTA}"#))
+            + &error_line("14:59:00", "something else")),
+    );
+    let mut success = event("SuccessfulCreate", ("ReplicaSet", "shop", "web-5d"), "14:58:30", "Created pod: web-2");
+    success["type"] = json!("Normal");
+    let succeeded = Gather::new().object(failed_create("shop", "web-5d", "14:58:00", QUOTA)).object(success);
+    for gather in [long_ago, satisfied, deleted, fell_silent, succeeded] {
         let report = gather.analyze();
         let finding = report.only("admission-denied");
         assert_eq!((text(&finding["severity"]), text(&finding["status"])), ("info", "resolved"));

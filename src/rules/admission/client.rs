@@ -6,13 +6,16 @@ use foldhash::HashSet;
 
 use super::refusal::{Refusal, Requester};
 use crate::case::test_run::{Outcome, Test};
-use crate::case::{Case, Kind, Object, ObjectRef, kind};
+use crate::case::{Case, Event, Kind, Object, ObjectRef, kind};
 use crate::layout::source;
 use crate::rules::common::group_by;
 use crate::time::{Span, Time};
 
 /// A controller retries at least every 1000 seconds, and a gather takes some minutes.
 pub const RECENT: Span = Span::minutes(20);
+/// Events and logs may have been collected this long before the gather's end.
+const GATHERING: Span = Span::minutes(10);
+const RETRY_SLACK: Span = Span::minutes(1);
 /// Fewer or briefer refusals of a client that is no controller are a policy doing its job.
 const INSISTENT: (usize, Span) = (5, Span::minutes(1));
 
@@ -94,7 +97,7 @@ impl<'a> Judge<'a> {
             return State::Over;
         }
         match &client.requester {
-            Requester::Owner(owner) if self.is_satisfied(owner) => State::Over,
+            Requester::Owner(owner) if self.is_satisfied(owner, client) => State::Over,
             Requester::Owner(_) => State::Ongoing,
             _ if client.refusals.iter().all(|refusal| self.was_created_after(refusal)) => State::Over,
             Requester::Reporter(_) if client.is_insistent() => State::Ongoing,
@@ -118,23 +121,34 @@ impl<'a> Judge<'a> {
         created.is_some_and(|created| created >= refusal.last - Span::seconds(1))
     }
 
+    /// A controller doubles its pause after each refusal, so a longer silence means that it is no longer refused.
+    fn has_stopped_retrying(&self, client: &Client) -> bool {
+        let next_retry = client.last + (client.last - client.first) + (client.last - client.first) + RETRY_SLACK;
+        let is_logged = client.refusals.iter().any(|refusal| refusal.source == source::CONTROLLER_MANAGER);
+        let log_ends = self.case.covered(source::CONTROLLER_MANAGER).map(|covered| covered.to).max();
+        log_ends.filter(|_| is_logged).max(Some(self.case.now() - GATHERING)) > Some(next_retry)
+    }
+
     /// Whether the owner has all the pods that it wants, or is gone.
-    fn is_satisfied(&self, owner: &ObjectRef) -> bool {
+    fn is_satisfied(&self, owner: &ObjectRef, client: &Client) -> bool {
         let Some(object) = self.case.resolve(owner) else {
             let group = match &*owner.kind {
                 "ReplicationController" => "",
                 "Job" | "CronJob" => "batch",
                 _ => "apps",
             };
-            return self.case.was_listed(Kind::new(group, &owner.kind), owner.namespace());
+            let is_success = |event: &Event| &*event.reason == "SuccessfulCreate" && event.last > Some(client.last);
+            return self.case.was_listed(Kind::new(group, &owner.kind), owner.namespace())
+                || self.case.events_about(owner).iter().any(is_success)
+                || self.has_stopped_retrying(client);
         };
         let number = |object: Object, path| object.get(path).int().unwrap_or(0);
         match &*owner.kind {
             "DaemonSet" => {
                 number(object, "status.currentNumberScheduled") >= number(object, "status.desiredNumberScheduled")
             }
-            "Job" => number(object, "status.active") > 0 || object.is("Complete"),
-            "CronJob" => object.get("status.active").items().next().is_some(),
+            "Job" => number(object, "status.active") > 0 || object.is("Complete") || object.is("Failed"),
+            "CronJob" => object.get("status.lastScheduleTime").time() >= Some(client.last - RETRY_SLACK),
             _ => number(object, "status.replicas") >= object.get("spec.replicas").int().unwrap_or(1),
         }
     }

@@ -22,7 +22,7 @@ for each plugin and reason. It names the field, quota, policy or webhook, lists 
 whether the API server's start-up lines show the plugin enabled.
 
 It is a warning if a test failed on it, if a condition still states it, if a controller that lacks pods was refused in \
-the last 20 minutes, or if another program was refused 5 times over a minute in that time. A few refusals of a person \
+the last 20 minutes and has not fallen silent, or if another program was refused 5 times over a minute in that time. A few refusals of a person \
 are a policy doing its job, and are information. So are refusals that are over, unless they went on for 15 minutes \
 and ended outside an install or update.
 
