@@ -35,6 +35,8 @@ const ROUTINE: &[&str] = &[
     "TLS handshake error",
     // Start-up and rollouts
     "caches to sync",
+    "nable to sync caches for",
+    "cache: timed out waiting for the condition",
     "connect: connection refused",
     "apiserver is shutting down",
     "hasn't been fully initialized",
