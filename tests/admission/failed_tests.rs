@@ -83,6 +83,7 @@ fn many_flakes_are_one_finding_apart_from_failures() {
     let report = Gather::new().file("junit.xml", junit(flakes.chain([("breaks".to_owned(), false)]))).analyze();
     let [failure, flakes] = report.of("test-failed")[..] else { panic!("{:#}", report.0) };
     assert_eq!(failure["subject"]["name"], "breaks");
+    assert!(text(&failure["next_steps"][0]).ends_with("`mustread grep -F -- 'off by 3'`"));
     assert_eq!((text(&flakes["severity"]), items(&flakes["affected"]).len()), ("info", 120));
 }
 

@@ -176,20 +176,18 @@ fn tell_surroundings(test: &Test, surroundings: &Surroundings, finding: &mut Fin
     }
 }
 
+/// A piece of its message or name that stands so in the output. Ginkgo puts marks into a name, and JUnit escapes both.
+fn as_written(test: &Test) -> String {
+    let is_escaped = |c: char| "\"'&<>\t…".contains(c);
+    let of_message = test.message.lines().take(1).flat_map(|line| line.split(is_escaped));
+    let of_name = test.name.split(|c| is_escaped(c) || c == ' ');
+    of_message.chain(of_name).max_by_key(|piece| piece.len()).unwrap_or_default().trim().chars().take(60).collect()
+}
+
 fn advise(test: &Test, finding: &mut Finding) {
     finding.next_steps.push(match finding.affected.first() {
         Some(namespace) => format!("See all that happened in its namespace: {}", command("timeline", namespace)),
-        None => {
-            let words: String = short_name(test)
-                .rsplit("] ")
-                .next()
-                .unwrap_or_default()
-                .chars()
-                .take_while(|c| !"\"'&<>…".contains(*c))
-                .take(60)
-                .collect();
-            format!("See where else it is named: `mustread grep -F -- {}`", shell_word(words.trim()))
-        }
+        None => format!("See where else it shows: `mustread grep -F -- {}`", shell_word(&as_written(test))),
     });
     if test.outcome == Outcome::Failed {
         finding
