@@ -44,6 +44,7 @@ impl Args {
     pub(super) fn run(self, global: &Global) -> Result<Outcome> {
         let file_formats = self.out.iter().map(|path| Format::of_path(path)).collect::<Result<Vec<_>>>()?;
         let rules = self.rules.load()?;
+        self.report.check(&rules)?;
         let case = global.open(&self.inputs, &rules.signatures)?;
         let scope = Scope { namespace: self.namespace, window: self.window.resolve(&case)? };
         let report = report::analyse(&case, &rules, &scope);

@@ -75,6 +75,7 @@ impl Args {
             ensure!(!is_inside, "{}: would give the pseudonyms away; keep it outside --out", map.display());
         }
         let rules = self.rules.load()?;
+        self.report.check(&rules)?;
         let global = Global { no_cache: global.no_cache || !self.keep_index, ..global.clone() };
         let (bar, unchanged) = (progress_bar(&global, plan.cases.len())?, AtomicUsize::new(0));
         let warn = |warning: &str| bar.suspend(|| global.warn(warning));
