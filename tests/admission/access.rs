@@ -51,3 +51,13 @@ fn it_explains_a_failed_test() {
     assert!(is_caused_by(report.only("test-failed"), report.only("access-denied")));
     report.assert_none("admission-denied");
 }
+
+#[test]
+fn it_explains_a_webhook_that_denies_for_lack_of_a_permission() {
+    let denial = format!(r#"admission webhook "guard.example.com" denied the request: {REFUSAL}"#);
+    let report = logging("shop", &every_minute(30..60, &denial), true);
+    let denied = report.only("admission-denied");
+    assert!(is_caused_by(denied, report.only("access-denied")));
+    assert!(!denied["ruled_out"].to_string().contains("RBAC"));
+    assert!(!denied["next_steps"].to_string().contains("it works"));
+}

@@ -177,3 +177,46 @@ fn a_kubelets_log_shows_the_wait_without_the_requests() {
         ["worker-1"]
     );
 }
+
+#[test]
+fn a_denial_that_quotes_an_error_is_not_about_the_webhooks_own_certificate() {
+    let denial = format!(r#"admission webhook "seal.example.com" denied the request: no signature: {UNTRUSTED}"#);
+    let report = logged("14:50:00", 30, 20, &denial);
+    assert!(text(&report.only(INVALID)["title"]).starts_with("A certificate that webhook seal.example.com checks"));
+    assert!(is_caused_by(report.only("admission-denied"), report.only(INVALID)));
+    for calling in ["calling", "calling admission"] {
+        let report =
+            logged("14:50:00", 30, 20, &format!(r#"failed {calling} webhook "seal.example.com": {UNTRUSTED}"#));
+        assert!(text(&report.only(INVALID)["title"]).starts_with("The certificate of webhook seal.example.com"));
+    }
+}
+
+#[test]
+fn a_date_years_ahead_needs_a_second_witness_to_be_a_clocks_fault() {
+    let rejected = |years: &[u32]| {
+        let error = |clock: &str, year| {
+            let dates = format!("current time {} is before {year}-01-01T00:00:00Z", at(clock));
+            klog(
+                clock,
+                &format!("Get https://{year}.example.com/: x509: certificate has expired or is not yet valid: {dates}"),
+            )
+        };
+        let log = repeat("14:55:00", 30, 8, |clock| years.iter().map(|year| error(clock, year)).collect());
+        Gather::new().pod_log("shop", "cart", "app", "current.log", &log)
+    };
+    rejected(&[2031]).analyze().assert_none("clock-skew");
+    let keys = json!({"remote-peer-id": "c3", "clock-drift": "4.2s"});
+    let drift = repeat("14:55:00", 30, 8, |clock| zap(clock, "prober found high clock drift", keys.clone()));
+    let slight = rejected(&[2031]).control_plane_log("etcd", "master-0", &drift).analyze();
+    assert!(!is_caused_by(slight.only(INVALID), slight.only("clock-skew")));
+    let two = rejected(&[2031, 2032]).analyze();
+    assert!(is_caused_by(two.of(INVALID)[0], two.only("clock-skew")));
+}
+
+#[test]
+fn a_log_of_no_known_program_is_not_named_as_one() {
+    let message = format!(r#""Unable to authenticate the request" err="{UNTRUSTED}""#);
+    let gather = Gather::empty().file("pasted.log", repeat("14:40:00", 30, 30, |clock| klog(clock, &message)));
+    let report = crate::support::analyze([gather.path().join("pasted.log")]);
+    assert_eq!(report.only(INVALID)["title"], "The certificate of a client is signed by an unknown authority");
+}

@@ -161,3 +161,21 @@ fn the_operators_alert_is_a_stall_but_its_failure_to_reach_monitoring_is_not() {
         assert_eq!(with(Gather::new(), [operator]).analyze().of(RULE).len(), stalls);
     }
 }
+
+#[test]
+fn the_collectors_own_sync_ends_the_stall_and_the_conversion_failure() {
+    let lines = [
+        ("synced garbage collector", "resolved", "resolved"),
+        ("Caches are synced for garbage collector ", "resolved", "resolved"),
+        ("\"Caches are synced\" controller=\"garbage collector\"", "resolved", "resolved"),
+        ("Caches are synced for resource quota ", "active", "active"),
+        ("\"Caches are synced\" controller=\"resource quota\"", "active", "active"),
+        ("Garbage collector: not all resource monitors could be synced, proceeding anyways", "resolved", "active"),
+    ];
+    for (message, stall, conversion) in lines {
+        let report = controller_log(&(attempts(1, 30, 40, ERROR) + &line("14:59:55", message))).analyze();
+        assert_eq!([&report.only(RULE)["status"], &report.only(CAUSE)["status"]], [stall, conversion], "{message}");
+    }
+    let unstalled = repeated(600, 30, ERROR) + &line("14:59:55", "synced garbage collector");
+    assert_eq!(controller_log(&unstalled).analyze().only(CAUSE)["status"], "active");
+}

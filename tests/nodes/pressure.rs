@@ -81,3 +81,17 @@ fn a_node_that_ran_out_of_memory_and_went_silent_is_one_story() {
         .analyze();
     assert!(is_caused_by(report.only("node-not-ready"), report.only("node-memory-pressure")));
 }
+
+#[test]
+fn a_pods_creation_does_not_date_its_eviction() {
+    let low = "The node was low on resource: memory.";
+    let mut pod = evicted("cart", low);
+    (pod["metadata"]["creationTimestamp"], pod["status"]["conditions"]) = (json!(at("08:00:00")), json!([]));
+    let title = |gather: Gather| text(&gather.analyze().only("node-memory-pressure")["title"]).to_owned();
+    assert!(title(Gather::new().object(&pod)).contains("some time after 08:00:00"));
+    let event = pod_event("cart", "worker-1", "Evicted", "13:00:00", low);
+    assert!(title(Gather::new().object(&pod).object(event)).contains("at 13:00:00"));
+    pod["status"]["containerStatuses"] =
+        json!([{"name": "app", "state": {"terminated": {"finishedAt": at("12:00:00")}}}]);
+    assert!(title(Gather::new().object(&pod)).contains("at 12:00:00"));
+}

@@ -190,3 +190,12 @@ fn a_recorded_drain_is_blamed_on_its_budget_and_not_on_the_pod_that_left() {
     assert_eq!([&finding["subject"]["name"], &finding["status"]], [&truth["node"], &json!("active")]);
     assert_eq!(json!(names(&finding["culprits"])), json!([truth["pod"]["name"], truth["budget"]]));
 }
+
+#[test]
+fn drift_in_a_loose_log_names_no_node() {
+    let gather = Gather::empty().file("pasted.log", klog(0..30, &format!("Marking Degraded due to: {CHANGED}")));
+    let report = crate::support::analyze([gather.path().join("pasted.log")]);
+    let finding = report.only("config-drift");
+    assert_says(&finding["title"], "on an unnamed node: ");
+    assert_eq!((&finding["subject"]["name"], &finding["affected"]), (&json!("machine-config-daemon"), &json!([])));
+}

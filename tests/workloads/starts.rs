@@ -146,3 +146,23 @@ fn a_sandbox_failure_before_the_pod_got_further_is_quiet() {
     let objects = [ready("shop/web", "14:32:00"), early("shop/web"), creating("shop/big"), early("shop/big"), pulling];
     Gather::new().object(list(objects)).analyze().assert_none("sandbox-failing");
 }
+
+#[test]
+fn a_pull_blames_the_node_proxy_or_mirror_that_failed_and_not_the_registry() {
+    let errors = [
+        ("writing blob: open /var/lib/containers/tmp: permission denied: retry", "cannot use a file on the node"),
+        ("reading manifest 4: denied: requested access to the resource is denied", "the registry refuses access"),
+        ("proxyconnect tcp: dial tcp: lookup gate.example.com on 10.0.0.2:53: no such host", "the proxy's name"),
+        ("proxyconnect tcp: dial tcp 192.0.2.7:3128: i/o timeout", "the proxy cannot be reached"),
+        ("proxyconnect tcp: x509: certificate signed by unknown authority", "the proxy's certificate"),
+        (
+            "(Mirrors also failed: [near.example.com/web:4: odd]\n[far.example.com/web:4: unauthorized]): i/o timeout",
+            "from far.example.com fails for",
+        ),
+        ("(Mirrors also failed: [near.example.com/web:4: unauthorized]): i/o timeout", "the mirror refuses access"),
+    ];
+    for (error, told) in errors {
+        let report = Gather::new().object(pull_failure("shop/web", "registry.example.com/shop/web:4", error)).analyze();
+        assert_says(&report.only("image-pull-failing")["title"], told);
+    }
+}

@@ -103,15 +103,19 @@ fn permission(refusal: &Refusal) -> String {
     format!("{} {}{scope}", refusal.get("verb"), target(refusal))
 }
 
-fn finding(user: &str, story: &Story) -> Finding {
-    let example = story.example;
+/// The subject of a user's finding, and how a sentence begins with it.
+pub fn identify(user: &str) -> (ObjectRef, String) {
     let account = user.strip_prefix("system:serviceaccount:").and_then(|account| account.split_once(':'));
-    let (subject, who) = match account {
+    match account {
         Some((namespace, name)) => {
             (ObjectRef::new("ServiceAccount", namespace, name), format!("Service account {namespace}/{name}"))
         }
         None => (ObjectRef::global("User", user), format!("User {user}")),
-    };
+    }
+}
+
+fn finding(user: &str, story: &Story) -> Finding {
+    let (example, (subject, who)) = (story.example, identify(user));
     let is_late = |refusal: &&Refusal| {
         refusal.is_standing || refusal.failed_test.is_some() || example.last - refusal.last <= RECENT
     };

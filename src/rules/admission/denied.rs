@@ -1,5 +1,6 @@
 use itertools::Itertools;
 
+use super::access;
 use super::backend::Webhooks;
 use super::client::{self, Client, Judge, State};
 use super::plugin;
@@ -68,7 +69,7 @@ fn finding(case: &Case, plugin: &str, story: &Story, startup: &Startup) -> Findi
     let (example, subject) = (story.example, ObjectRef::global("AdmissionPlugin", plugin));
     let of_each_client = || story.current().filter_map(|client| client.refusals.first());
     let offenders = list(of_each_client().flat_map(plugin::offenders).filter(|name| !name.is_empty()).unique(), 4);
-    let meaning = plugin::meaning(example, &offenders, plugin::culprits(case, example).first());
+    let mut meaning = plugin::meaning(example, &offenders, plugin::culprits(case, example).first());
     let is_known = plugin != plugin::UNKNOWN;
     let refuses = story.tense("refuses", "refused");
     let who = if is_known { plugin } else { "Admission" };
@@ -104,7 +105,20 @@ fn finding(case: &Case, plugin: &str, story: &Story, startup: &Startup) -> Findi
     }
     finding.say(story.outlook());
 
-    if !ASK_RBAC.contains(&plugin) {
+    // A denial that quotes one of these errors is a check that could not be made, and no verdict of a policy.
+    let lacking = Sort::Access.read(case, &example.get("detail").replace("\\\"", "\""));
+    if let Some(lacking) = &lacking {
+        let (account, who) = access::identify(lacking.get("user"));
+        finding.blame_at(&["access-denied"], account, example.last);
+        meaning.fix = format!("{who} lacks the permission that the answer names: restore its role or binding.");
+        meaning.unsafe_fix = "Do not grant cluster-admin, and do not switch the check off.";
+    } else if plugin.ends_with("Webhook") && example.get("detail").contains("x509: certificate ") {
+        finding.blame_at(&["certificate-invalid"], component(example.get("policy")), example.last);
+        meaning.fix =
+            "Find which certificate the webhook rejects, and renew it or have the webhook trust its issuer.".to_owned();
+        meaning.unsafe_fix = "Do not turn verification off, and do not delete the webhook's configuration.";
+    }
+    if lacking.is_none() && !ASK_RBAC.contains(&plugin) {
         finding.ruled_out.push(
             "RBAC: the request was authorised before admission saw it, so more permissions will not help.".to_owned(),
         );

@@ -31,6 +31,8 @@ pub enum Owner {
     ClientOf(String),
     /// The error names none, so it goes by who met it.
     PeerOf(String),
+    /// The same, where a webhook met it and quotes the error in a denial.
+    PeerOfWebhook(String),
 }
 
 pub struct Rejection<'a> {
@@ -46,6 +48,8 @@ pub struct Rejection<'a> {
     pub node: &'a str,
     /// The pod that logged it, or the object whose Event or condition it is.
     pub victim: Option<ObjectRef>,
+    /// The webhook whose denial quotes the error, or empty.
+    pub denier: String,
     /// Whether a condition still stated it at the gather.
     pub is_current: bool,
     is_image_pull: bool,
@@ -60,7 +64,9 @@ impl<'a> Rejection<'a> {
             _ if text.starts_with("signed by") => Problem::Untrusted,
             _ => Problem::WrongName,
         };
+        let denier = fields.get("denier").to_owned();
         let owner = match ["client", "webhook", "host", "wanted"].map(|field| fields.get(field)) {
+            ["", "", "", ""] if !denier.is_empty() => Owner::PeerOfWebhook(denier.clone()),
             ["", "", "", ""] => Owner::PeerOf(checker.to_owned()),
             ["", "", "", host] | ["", "", host, _] => Owner::Host(host.trim_end_matches(':').to_owned()),
             ["", webhook, ..] => Owner::Webhook(webhook.to_owned()),
@@ -78,6 +84,7 @@ impl<'a> Rejection<'a> {
             times: Time::parse(fields.get("now")).zip(Time::parse(fields.get("limit"))),
             node: "",
             victim: None,
+            denier,
             is_current: false,
             is_image_pull: !fields.get("pull").is_empty(),
         }

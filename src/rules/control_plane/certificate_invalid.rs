@@ -1,6 +1,7 @@
 use itertools::Itertools;
 
 use super::certificate_error::{self, Owner, Problem, Rejection};
+use super::clock_skew;
 use crate::case::{Case, ObjectRef, kind};
 use crate::layout::source;
 use crate::rules::common::{component, episodes, group_by};
@@ -71,6 +72,9 @@ fn identify(case: &Case, owner: &Owner) -> (ObjectRef, String) {
     match owner {
         Owner::Webhook(name) => (ObjectRef::global("Webhook", name), format!("The certificate of webhook {name}")),
         Owner::Kubelet(node) => (machine::reference(node), format!("The client certificate of the kubelet on {node}")),
+        Owner::ClientOf(log) if is_anonymous(log) => (component("unknown"), "The certificate of a client".to_owned()),
+        Owner::PeerOf(log) if is_anonymous(log) => (component("unknown"), "The certificate of a peer".to_owned()),
+        Owner::PeerOfWebhook(name) => (component(name), format!("A certificate that webhook {name} checks")),
         Owner::ClientOf(server) => (component(server), format!("The certificate of a client of {server}")),
         Owner::PeerOf(client) => (component(client), format!("A certificate that {client} checks")),
         Owner::Host(host) => {
@@ -86,6 +90,11 @@ fn identify(case: &Case, owner: &Owner) -> (ObjectRef, String) {
             }
         }
     }
+}
+
+/// Whether a source's name says nothing about the program that wrote it.
+fn is_anonymous(log: &str) -> bool {
+    [source::UNKNOWN, source::JOURNAL].contains(&log)
 }
 
 fn without_port(host: &str) -> &str {
@@ -148,6 +157,7 @@ fn finding(case: &Case, rejections: &[&Rejection]) -> Option<Finding> {
         let victims = met.iter().filter_map(|rejection| rejection.victim.as_ref()).unique();
         let who = match *source {
             source::OBJECTS | source::EVENTS => list(victims.map(ObjectRef::to_string), 2),
+            log if is_anonymous(log) => format!("The {log}"),
             log => log.to_owned(),
         };
         let text = format!("{who} reports the certificate as {cause}");
@@ -172,6 +182,8 @@ fn link(finding: &mut Finding, rejections: &[&Rejection], last: &Rejection) {
     finding.affected = rejections.iter().filter(is_hurt).filter_map(|rejection| rejection.victim.clone()).collect();
     finding.touches.extend(last.host().map(|host| ObjectRef::global("Host", without_port(host))));
     finding.touches.extend(rejections.iter().filter_map(|rejection| rejection.service.as_ref()).unique().cloned());
+    let deniers = rejections.iter().map(|rejection| &rejection.denier).filter(|denier| !denier.is_empty());
+    finding.touches.extend(deniers.unique().map(|denier| component(denier)));
     let is_api = matches!(last.owner, Owner::Kubelet(_)) || last.host().is_some_and(|host| host.ends_with(":6443"));
     let kubelets = rejections.iter().filter(|rejection| is_api && rejection.seen.source == source::KUBELET);
     for node in kubelets.map(|rejection| rejection.node).filter(|node| !node.is_empty()).unique() {
@@ -182,7 +194,10 @@ fn link(finding: &mut Finding, rejections: &[&Rejection], last: &Rejection) {
     }
     match (&last.owner, last.problem) {
         (Owner::Kubelet(node), _) => finding.blame_at(&["csr-pending"], api_access(node), last.seen.at),
-        (_, Problem::NotYetValid) => finding.blame_at(&["clock-skew"], component("clock"), last.seen.at),
+        (_, Problem::NotYetValid) => {
+            let gap = last.times.map_or(Span(0), |(now, valid_from)| valid_from - now);
+            finding.blame_at(&["clock-skew"], clock_skew::clock_off_by(gap), last.seen.at);
+        }
         _ => {}
     }
 }

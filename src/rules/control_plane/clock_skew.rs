@@ -10,7 +10,7 @@ use crate::rules::node::machine;
 use crate::rules::node::maintenance::Maintenance;
 use crate::rules::node::sighting::{Sighting, episode_name, few_episodes, fold, is_ongoing, when};
 use crate::rules::{Confidence, Finding, Rule, Status, TestedOn};
-use crate::time::Span;
+use crate::time::{Span, Time};
 use crate::wording::{list, shell_word};
 
 pub const RULE: Rule = Rule {
@@ -19,7 +19,10 @@ pub const RULE: Rule = Rule {
     explanation: "\
 Reads etcd's reports of a peer whose clock is over a second off, and certificates that were rejected as not valid for \
 another minute or more. Three such lines over at least 30 seconds are a warning, active until there has been none for \
-10 minutes. Where several pairs of members disagree, the node that is in all of them is named.",
+10 minutes. Where several pairs of members disagree, the node that is in all of them is named.
+
+A certificate that is over a day ahead may simply bear a wrong date. It counts only if a second certificate or etcd \
+shows a gap of over a day too, and is otherwise left to `certificate-invalid`.",
     tested_on: &[TestedOn::Constructed],
     check,
 };
@@ -29,6 +32,8 @@ const FEWEST: usize = 3;
 const SHORTEST: Span = Span::seconds(30);
 /// Issuers backdate certificates by a second to a few minutes, so this much is a real difference.
 const EARLY: Span = Span::minutes(1);
+/// No mistaken time zone explains more.
+const FAR: Span = Span::hours(24);
 const PAUSE: Span = Span::minutes(10);
 const PAIRS_TOLD: usize = 6;
 
@@ -38,8 +43,15 @@ struct Reading<'a> {
     /// The other etcd member. None where the other clock is a certificate issuer's.
     peer: Option<&'a str>,
     apart: Span,
+    /// Tells one certificate from another.
+    valid_from: Option<Time>,
     /// What failed because of it.
     victim: Option<ObjectRef>,
+}
+
+/// What links a symptom to a skew that is large enough to explain it.
+pub fn clock_off_by(gap: Span) -> ObjectRef {
+    component(if gap > FAR { "calendar" } else { "clock" })
 }
 
 fn check(case: &Case) -> Vec<Finding> {
@@ -47,7 +59,14 @@ fn check(case: &Case) -> Vec<Finding> {
     let drifts = case.signals("etcd-clock-drift").into_iter().filter_map(|signal| {
         let apart = ["drift", "rtt"].iter().filter_map(|field| Span::parse(signal.get(field))).max()?;
         let peer = Some(members.name(signal.get("peer")));
-        Some(Reading { seen: Sighting::of_signal(signal), node: signal.writer_node(), peer, apart, victim: None })
+        Some(Reading {
+            seen: Sighting::of_signal(signal),
+            node: signal.writer_node(),
+            peer,
+            apart,
+            valid_from: None,
+            victim: None,
+        })
     });
     let early = certificate_error::all(case).into_iter().filter_map(|rejection| {
         let (now, valid_from) = rejection.times.filter(|_| rejection.problem == Problem::NotYetValid)?;
@@ -56,11 +75,15 @@ fn check(case: &Case) -> Vec<Finding> {
             node: rejection.node,
             peer: None,
             apart: valid_from - now,
+            valid_from: Some(valid_from),
             victim: rejection.victim,
         };
         (reading.apart >= EARLY).then_some(reading)
     });
-    let readings = drifts.chain(early).sorted_by_key(|reading| reading.seen.at).collect_vec();
+    let mut readings = drifts.chain(early).sorted_by_key(|reading| reading.seen.at).collect_vec();
+    if readings.iter().filter(|reading| reading.apart > FAR).map(|reading| reading.valid_from).all_equal() {
+        readings.retain(|reading| reading.apart <= FAR || reading.peer.is_some());
+    }
     let maintenance = Maintenance::of(case);
     let episodes = few_episodes(&readings, Span::hours(1), |reading| reading.seen.at).into_iter();
     episodes.filter_map(|readings| finding(case, readings)).map(|finding| maintenance.excuse(finding)).collect()
@@ -113,7 +136,8 @@ fn finding(case: &Case, readings: &[Reading]) -> Option<Finding> {
         };
         finding.steps.extend(fold("clocks-disagree", readings.iter().map(|reading| reading.seen), text));
     }
-    finding.touches = nodes.iter().map(|node| machine::reference(node)).chain([component("clock")]).collect();
+    finding.touches =
+        nodes.iter().map(|node| machine::reference(node)).chain([Span(0), most].map(clock_off_by)).collect();
     finding.touches.extend(readings.iter().filter_map(|reading| reading.victim.as_ref()).unique().cloned());
     let node = odd_one.or(nodes.first().copied()).map_or("NODE".to_owned(), shell_word);
     finding.next_steps = vec![

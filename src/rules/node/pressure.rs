@@ -1,5 +1,6 @@
 //! What memory and disk pressure share: the condition, the kubelet's Events and the pods that it evicts.
 
+use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::machine;
@@ -9,7 +10,7 @@ use super::sighting::{Sighting, episode_name, few_episodes, fold, is_ongoing, wh
 use crate::case::{Case, Object, ObjectRef, kind};
 use crate::rules::common::{command, group_by};
 use crate::rules::{Finding, Severity, Status};
-use crate::time::Span;
+use crate::time::{Span, Time};
 use crate::wording::{count, list};
 
 const SAME_EPISODE: Span = Span::hours(1);
@@ -37,12 +38,21 @@ enum What {
     FailedCleanup,
     /// The pod, and what it was using if the kubelet says.
     Eviction(ObjectRef, String),
+    /// The same where nothing dates it. The sign has the pod's creation time, which the eviction came after.
+    LaterEviction(ObjectRef, String),
 }
 
 struct Sign<'a> {
     node: &'a str,
     seen: Sighting<'a>,
     what: What,
+}
+
+/// When a pod's status shows that it was stopped. Its other conditions date from its start.
+fn stopped_at(pod: Object) -> Option<Time> {
+    let turned = pod.conditions().filter(|condition| condition.is_false() || condition.name == "DisruptionTarget");
+    let ended = pod.get("status.containerStatuses").items().map(|it| it.get("state.terminated.finishedAt").time());
+    turned.map(|condition| condition.since).chain(ended).flatten().max().filter(|at| Some(*at) >= pod.created())
 }
 
 impl Resource {
@@ -102,13 +112,20 @@ impl Resource {
                 Some(Sign { node, seen, what })
             }));
         }
+        let told = signs.iter().filter_map(|sign| match &sign.what {
+            What::Eviction(pod, _) => Some(pod.clone()),
+            _ => None,
+        });
+        let told: HashSet<_> = told.collect();
         // An evicted pod stays long after its Events have expired.
         for pod in case.objects(kind::POD).into_iter().filter(|pod| pod.get("status.reason").str() == "Evicted") {
-            let at = pod.conditions().filter_map(|condition| condition.since).max().or(pod.created());
+            let stopped = stopped_at(pod);
+            let at = stopped.or(pod.created().filter(|_| !told.contains(&pod.reference())));
+            let eviction = if stopped.is_some() { What::Eviction } else { What::LaterEviction };
             if let Some((at, usage)) = at.zip(self.usage_in(case, pod.get("status.message").str())) {
                 let (node, seen) =
                     (pod.get("spec.nodeName").str(), Sighting::of_object(at, pod.cite("status.message")));
-                signs.push(Sign { node, seen, what: What::Eviction(pod.reference(), usage) });
+                signs.push(Sign { node, seen, what: eviction(pod.reference(), usage) });
             }
         }
         signs.retain(|sign| !sign.node.is_empty());
@@ -116,7 +133,8 @@ impl Resource {
     }
 
     fn finding(&self, case: &Case, signs: &[Sign], object: Option<Object>, holds: bool) -> Option<Finding> {
-        let (first, last, noun) = (signs.first()?, signs.last()?, self.noun);
+        let dated = signs.iter().find(|sign| !matches!(sign.what, What::LaterEviction(..)));
+        let (first, last, noun) = (dated.or(signs.first())?, signs.last()?, self.noun);
         let (name, node) = (first.node, machine::reference(first.node));
         let sightings =
             |wanted: fn(&What) -> bool| signs.iter().filter(move |sign| wanted(&sign.what)).map(|sign| sign.seen);
@@ -126,7 +144,7 @@ impl Resource {
             return None;
         }
         let evictions = signs.iter().filter_map(|sign| match &sign.what {
-            What::Eviction(pod, usage) => Some((pod, usage, sign.seen)),
+            What::Eviction(pod, usage) | What::LaterEviction(pod, usage) => Some((pod, usage, sign)),
             _ => None,
         });
         let evictions = evictions.unique_by(|(pod, ..)| *pod).collect_vec();
@@ -138,22 +156,24 @@ impl Resource {
             pods => format!("; {} evicted", count(pods, "pod")),
         };
         let since = when(case, first.seen.at);
+        let (at, by) = if dated.is_some() { ("at", "by") } else { ("some time after", "some time after") };
         let title = match (is_only_near, is_active) {
             (true, _) => format!("Node {name} could not free {noun} by removing images"),
             (false, true) => format!("Node {name} has been short of {noun} since {since}{evicted}"),
-            (false, false) => format!("Node {name} ran short of {noun} at {since}{evicted}"),
+            (false, false) => format!("Node {name} ran short of {noun} {at} {since}{evicted}"),
         };
         let mut finding = Finding::new(self.rule, node.clone(), title, first.seen.place);
         finding.status = if is_active { Status::Active } else { Status::Resolved };
         if holds && object.is_some_and(machine::is_control_plane) {
             finding.severity = Severity::Critical;
         }
+        finding.began = Some(first.seen.at);
         finding.episode = episode_name(first.seen.at);
         finding.cause = if is_only_near { "image cleanup fails".into() } else { format!("little free {noun}") };
         finding.ended = (!is_active).then(|| last.seen.at + TRANSITION);
         finding.say(match is_only_near {
             true => format!("From {since} on, the kubelet of node {name} failed to remove enough unused images."),
-            false => format!("Free {noun} on node {name} fell below the kubelet's eviction threshold by {since}."),
+            false => format!("Free {noun} on node {name} fell below the kubelet's eviction threshold {by} {since}."),
         });
         if !evictions.is_empty() {
             let used = |(pod, usage, _): &(&ObjectRef, &String, _)| match usage.as_str() {
@@ -171,10 +191,13 @@ impl Resource {
             (false, false) => "The pressure was over by the gather.",
         });
         let pressure = sightings(|what| matches!(what, What::Pressure));
+        let timed = evictions.iter().filter(|(.., sign)| matches!(sign.what, What::Eviction(..)));
+        let untimed = sightings(|what| matches!(what, What::LaterEviction(..)));
         let steps = [
+            fold("pods-created", untimed, format!("Pods were created that the kubelet of {name} later evicted")),
             fold("cleanup-failed", cleanups, format!("Kubelet of {name} could not remove enough images")),
             fold("node-pressure", pressure, format!("Node {name} is short of {noun}")),
-            fold("pods-evicted", evictions.iter().map(|(.., seen)| *seen), format!("Kubelet of {name} evicted pods")),
+            fold("pods-evicted", timed.map(|(.., sign)| sign.seen), format!("Kubelet of {name} evicted pods")),
         ];
         finding.steps.extend(steps.into_iter().flatten());
         finding.affected = evictions.iter().map(|(pod, ..)| (*pod).clone()).collect();

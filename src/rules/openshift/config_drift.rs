@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::TOLD;
 use super::pool::{self, Report};
 use crate::case::{Case, ObjectRef, Signal, kind};
-use crate::rules::common::{command, group_by};
+use crate::rules::common::{command, component, group_by};
 use crate::rules::node::maintenance::Maintenance;
 use crate::rules::workload::innermost;
 use crate::rules::{Confidence, Finding, Rule, Status, Step, TestedOn};
@@ -76,16 +76,23 @@ fn only_logged<'a>(case: &'a Case, lines: BTreeMap<String, Vec<Signal<'a>>>) -> 
     })
 }
 
+/// A loose log does not say which node wrote it.
+fn told(node: &str) -> String {
+    if node.is_empty() { "an unnamed node".to_owned() } else { format!("node {node}") }
+}
+
 fn finding(case: &Case, drifts: &[Drift]) -> Option<Finding> {
     let lead = drifts.iter().min_by_key(|drift| drift.lines.is_empty())?;
     let (report, cause, file) = (&lead.report, lead.why.get("cause"), lead.why.get("file"));
-    let nodes = drifts.iter().map(|drift| ObjectRef::global("Node", &drift.report.node)).collect_vec();
+    let names = drifts.iter().map(|drift| drift.report.node.as_str());
+    let nodes = names.clone().filter(|name| !name.is_empty()).map(|name| ObjectRef::global("Node", name)).collect_vec();
+    let node = nodes.first().cloned().unwrap_or_else(|| component("machine-config-daemon"));
     let (subject, who) = match drifts.len() {
         many if many > 1 && !report.pool.is_empty() => {
             (pool::reference(report.pool), format!("{many} {} nodes", report.pool))
         }
-        1 => (ObjectRef::global("Node", &report.node), format!("node {}", report.node)),
-        many => (ObjectRef::global("Node", &report.node), format!("{many} nodes")),
+        1 => (node, told(&report.node)),
+        many => (node, format!("{many} nodes")),
     };
     let in_file = if file.is_empty() { String::new() } else { format!(" ({file})") };
     let mut finding =
@@ -99,14 +106,11 @@ fn finding(case: &Case, drifts: &[Drift]) -> Option<Finding> {
     finding.steps.extend(Step::folded(
         "node-degraded",
         &lead.lines,
-        format!("The daemon marked node {} degraded: {error}", report.node),
+        format!("The daemon marked {} degraded: {error}", told(&report.node)),
     ));
     let text = format!("Pool {} reported degraded nodes", report.pool);
     finding.steps.extend(report.since.map(|at| Step::of_object("pool-degraded", at, text, report.place)));
-    finding.say(format!(
-        "The machine config daemon marked {} degraded.",
-        list(nodes.iter().map(|node| format!("node {}", node.name)), TOLD)
-    ));
+    finding.say(format!("The machine config daemon marked {} degraded.", list(names.map(told), TOLD)));
     finding.say(format!("It reports \"{error}\"."));
     finding.say(match lead.status {
         Status::Resolved => "It had stopped saying so by the gather.",
@@ -120,7 +124,8 @@ fn finding(case: &Case, drifts: &[Drift]) -> Option<Finding> {
     if lead.is_only_logged && lead.status == Status::Active {
         finding.confidence = Confidence::Likely;
     }
-    finding.next_steps.push(format!("{}: {}", lead.why.get("advice"), command("timeline", nodes.first()?)));
+    let look = nodes.first().map_or("`mustread grep -F Degraded`".to_owned(), |node| command("timeline", node));
+    finding.next_steps.push(format!("{}: {look}", lead.why.get("advice")));
     finding.next_steps.push(
         "Do not delete rendered configs, edit the node's annotations, or force the daemon past its check before the difference is understood."
             .to_owned(),

@@ -56,7 +56,7 @@ fn check(case: &Case) -> Vec<Finding> {
     found.retain(|victim| victim.why.get("lasting") == "yes" || victim.outlasts(case, Span::minutes(3)));
     let common = |victim: &Victim| {
         let image = image(case, victim);
-        let shared = if victim.why.get("scope") == "registry" { registry(&image) } else { &image };
+        let shared = if victim.why.get("scope") == "registry" { asked(victim, &image) } else { &image };
         let object = (!image.is_empty()).then(|| ObjectRef::global("Image", shared));
         Common { object, reason: victim.why_or("cause", UNEXPLAINED).to_owned() }
     };
@@ -70,10 +70,19 @@ fn mirror_error(case: &Case, victim: &Victim) -> Option<String> {
 
 fn explained<'a>(case: &Case, victim: Victim<'a>) -> Victim<'a> {
     let mut victim = victim.explained(case, "image-pull-error");
-    if let Some(why) = mirror_error(case, &victim).and_then(|error| case.read("image-pull-error", &error)) {
+    let errors = mirror_error(case, &victim).unwrap_or_default().replace("\\n", "\n");
+    // Each mirror has its own brackets, which begin with the image's name there.
+    let mut errors = errors.split("]\n[").flat_map(|errors| errors.split("] ["));
+    if let Some((error, mut why)) = errors.find_map(|error| Some((error, case.read("image-pull-error", error)?))) {
+        why.add("mirror", registry(error));
         victim.why = why;
     }
     victim
+}
+
+/// The host whose error explains the failure.
+fn asked<'a>(victim: &'a Victim, image: &'a str) -> &'a str {
+    victim.why_or("mirror", registry(image))
 }
 
 fn image(case: &Case, victim: &Victim) -> String {
@@ -103,6 +112,9 @@ fn bypassed_mirror(case: &Case, image: &str) -> Option<ObjectRef> {
 fn finding(case: &Case, group: &Group) -> Finding {
     let lead = &group.lead;
     let (image, cause) = (image(case, lead), lead.why_or("cause", UNEXPLAINED));
+    let is_mirrored = !lead.why.get("mirror").is_empty();
+    let of_host = |text: &str| if is_mirrored { text.replace("registry", "mirror") } else { text.to_owned() };
+    let cause = of_host(cause);
     let is_explained = cause != UNEXPLAINED;
     let what = match image.as_str() {
         "" => "its image".to_owned(),
@@ -119,10 +131,14 @@ fn finding(case: &Case, group: &Group) -> Finding {
     });
     let story =
         [format!("Pod {} could not pull {what} {}.", lead.name, group.period(case)), said, bypass.unwrap_or_default()];
-    let from = if lead.why.get("scope") == "registry" { format!(" from {}", registry(&image)) } else { String::new() };
+    let from = if is_mirrored || lead.why.get("scope") == "registry" {
+        format!(" from {}", asked(lead, &image))
+    } else {
+        String::new()
+    };
     let why = if is_explained { format!(": {cause}") } else { String::new() };
     let mut finding = group.finding(case, &RULE, format!("Image pull{from} fails for {}{why}", group.who()), &story);
-    finding.cause = cause.to_owned();
+    finding.cause = cause;
     let images = group.victims().map(|victim| self::image(case, victim)).filter(|image| !image.is_empty());
     finding.culprits = images.map(|image| ObjectRef::global("Image", &image)).collect();
     if bypassed.is_some() {
@@ -133,7 +149,7 @@ fn finding(case: &Case, group: &Group) -> Finding {
     let advice = lead.why_or("advice", "Pull the image on the node to see the whole error");
     finding.next_steps.push(format!("{advice}: {}", command("describe", &lead.reference())));
     finding.next_steps.extend(Some(lead.why.get("caution").to_owned()).filter(|caution| !caution.is_empty()));
-    finding.ruled_out.extend(Some(lead.why.get("innocent").to_owned()).filter(|innocent| !innocent.is_empty()));
+    finding.ruled_out.extend(Some(of_host(lead.why.get("innocent"))).filter(|innocent| !innocent.is_empty()));
     if !is_explained {
         finding.missing.push(
             "The pull's first error is not on record or not understood; back-off messages do not repeat it.".to_owned(),
@@ -145,7 +161,9 @@ fn finding(case: &Case, group: &Group) -> Finding {
             .into_iter()
             .for_each(|node| finding.blame_at(&["node-disk-pressure"], node, group.moment(case))),
         "dns" => finding.blame_at(&["dns-failing"], component("upstream-dns"), group.moment(case)),
-        _ if registry(&image).starts_with("image-registry.openshift-image-registry.svc") && !from.is_empty() => {
+        _ if asked(lead, &image).starts_with("image-registry.openshift-image-registry.svc")
+            && lead.why.get("scope") == "registry" =>
+        {
             let operator = ObjectRef::global("ClusterOperator", "image-registry");
             finding.blame_at(&["operator-unavailable"], operator, group.moment(case));
         }

@@ -74,7 +74,15 @@ impl<'a> Failure<'a> {
             return None;
         }
         let ((start, end), spell) = (found.period()?, found.errors.as_ref().or(found.unsynced.as_ref())?);
-        let status = stall.map_or(Status::Resolved, |stall| stall.status).max(found.status(case));
+        // Only the sync that ends a stall shows that the type was listed. Any other passes on a cache filled earlier.
+        let is_listed = stall.and_then(|stall| stall.recovery).is_some_and(|recovery| {
+            let is_full = |sync: &Signal| sync.place == recovery.place && sync.get("partly").is_empty();
+            recovery.at > end && case.signals("gc-synced").iter().any(is_full)
+        });
+        let status = match is_listed {
+            true => Status::Resolved,
+            false => stall.map_or(Status::Resolved, |stall| stall.status).max(found.status(case)),
+        };
         let timeout = timeouts.iter().copied().rfind(|timeout| start <= timeout.at && timeout.at <= end + LASTING);
         Some(Failure { found, spell, start, end, status, stall, timeout })
     }
