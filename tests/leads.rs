@@ -38,7 +38,9 @@ fn a_new_error_is_one_lead_whatever_it_names() {
 
 #[test]
 fn steady_errors_start_up_and_known_noise_are_no_leads() {
-    assert!(leads_of(&errors(0..59, "cannot settle the ledger")).is_empty());
+    let many_logs = ["a", "b", "c", "d"].iter().fold(Gather::new(), |gather, name| with_log(gather, name, ""));
+    let steady = with_log(many_logs, "till", &errors(0..59, "cannot settle the ledger"));
+    assert!(items(&steady.analyze().0["leads"]).is_empty());
     assert!(leads_of(&line('E', "12:00:05", "cannot settle the ledger").repeat(200)).is_empty());
     let late_in_line = format!("{} the object has been modified", "update of the ledger failed".repeat(8));
     assert!(leads_of(&errors(45..59, &late_in_line)).is_empty());
@@ -98,4 +100,17 @@ fn leads_are_few() {
     });
     assert_eq!(items(&gather.analyze().0["leads"]).len(), 3);
     assert!(items(&Recording::named("healthy-1.34.3").analyze().0["leads"]).is_empty());
+}
+
+#[test]
+fn in_a_small_case_the_error_that_dominates_and_goes_on_is_a_lead() {
+    let unresolved = "Get \"https://pay.example.com\": dial tcp: lookup pay.example.com on 10.0.0.2:53: no such host";
+    for message in ["cannot settle the ledger", unresolved, "dial tcp 10.0.0.9:5432: connect: connection refused"] {
+        let [lead] = &leads_of(&errors(0..59, message))[..] else { panic!("{message}") };
+        assert!(text(&lead["reason"]).starts_with("the commonest error"));
+    }
+    assert!(leads_of(&errors(0..40, "cannot settle the ledger")).is_empty());
+    assert!(leads_of(&errors(0..59, "the object has been modified")).is_empty());
+    let several = ["cannot settle the ledger", "no rate is known", "the printer is off"].map(|it| errors(0..59, it));
+    assert!(leads_of(&several.concat()).is_empty());
 }

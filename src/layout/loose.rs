@@ -20,7 +20,8 @@ static YAML_OBJECT: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^(?:- |  )?"?a
 static JSON_KEY: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\A\s*(?:\[\s*)?\{\s*"(\w+)""#));
 static JSON_OBJECT: LazyLock<Regex> = LazyLock::new(|| pattern(r#""apiVersion"\s*:"#));
 static TEST_OUTPUT: LazyLock<Regex> = LazyLock::new(|| {
-    let ginkgo = r"^\s*STEP: |^Running Suite: |^\s*(?:\xE2\x80\xA2 )?(?:Failure(?: in [^\[\n]+)? \[[\d.]+ seconds|\[FAILED\] )";
+    let ginkgo =
+        r"^\s*STEP: |^Running Suite: |^\s*(?:\xE2\x80\xA2 )?(?:Failure(?: in [^\[\n]+)? \[[\d.]+ seconds|\[FAILED\] )";
     let framework = r"[A-Z][a-z]{2} [ \d]?\d \d\d:\d\d:\d\d\.\d{3}: (?:INFO|FAIL): ";
     let openshift_tests =
         r#"^started: \(?\d+/\d+/\d+|^(?:passed|failed|flaked|skipped): \(\d[\w.]*\) |^fail \[\S+\.go:\d"#;

@@ -33,7 +33,7 @@ pub struct Line<'a> {
     journal_time: Option<Time>,
     /// A journal's host. Empty in other logs.
     pub host: Cow<'a, [u8]>,
-    /// A journal's `program[pid]`, or the CRI's stream.
+    /// A journal's `program[pid]`, the CRI's stream, or the container that `oc logs --prefix` names.
     writer: Cow<'a, [u8]>,
     /// The CRI cut the line, and the stream's next line carries on.
     partial: bool,
@@ -44,6 +44,11 @@ pub struct Line<'a> {
 pub fn peel(line: &[u8], format: Format) -> Line<'_> {
     // A node that lost power leaves a run of NULs where its last writes should be.
     let line = &line[line.iter().take_while(|&&byte| byte == 0).count()..];
+    if line.first() == Some(&b'[')
+        && let Some(peeled) = pod_prefix(line, format)
+    {
+        return peeled;
+    }
     let peeled = match format {
         Format::Journal if line.starts_with(b"{") => json_journal(line),
         Format::Journal => text_journal(line),
@@ -53,6 +58,15 @@ pub fn peel(line: &[u8], format: Format) -> Line<'_> {
         is_test: format == Format::TestLog,
         ..peeled.unwrap_or_else(|| Line { payload: line.into(), ..Line::default() })
     }
+}
+
+/// `oc logs --prefix` writes `[pod/NAME/CONTAINER] ` before each line.
+#[cold]
+fn pod_prefix(line: &[u8], format: Format) -> Option<Line<'_>> {
+    let (container, rest) = split_word(line.strip_prefix(b"[pod/").filter(|_| format != Format::Journal)?);
+    let writer = container.strip_suffix(b"]")?.into();
+    let peeled = container_prefix(rest).unwrap_or_else(|| Line { payload: rest.into(), ..Line::default() });
+    Some(Line { writer, is_test: format == Format::TestLog, ..peeled })
 }
 
 fn split_word(text: &[u8]) -> (&[u8], &[u8]) {

@@ -90,3 +90,17 @@ fn a_log_that_only_resembles_test_output_or_a_journal_is_neither() {
     assert_eq!(sources(&analyze_file("output", test)), ["test"]);
     assert_eq!(sources(&Gather::new().pod_log("a", "b", "test", "current.log", test).analyze()), ["pods"]);
 }
+
+#[test]
+fn a_log_saved_with_each_line_s_pod_in_front() {
+    let log = format!(
+        "2024-03-05T14:00:00Z {}2024-03-05T14:40:00Z {}",
+        klog("0305 14:00:00", BLOCKED),
+        klog("0305 14:40:00", REMOVED)
+    );
+    let saved = prefixed("[pod/kcm-0/manager] ", &log) + "[pod/kcm-0 2024-03-05T18:00:00Z is no prefix]\n";
+    let report = analyze_file("saved.log", saved);
+    assert_eq!(covered(&report, CONTROLLER), ["2024-03-05T14:00:00Z", "2024-03-05T14:40:00Z"]);
+    report.only(LATE);
+    analyze_file("saved.log", prefixed("[pod/kcm-0/manager] ", &controller_log())).only(LATE);
+}

@@ -4,6 +4,7 @@ mod build;
 mod recorded;
 mod restarts;
 mod starts;
+mod stuck;
 #[path = "../support/mod.rs"]
 mod support;
 mod volumes;

@@ -38,6 +38,8 @@ pub struct Reader {
     /// Names that only a closing list gives.
     listed: Vec<Attempt>,
     summarised: Vec<Attempt>,
+    /// The results whose time is in the zone of their test's output, less those whose time is not.
+    local_results: i64,
 }
 
 #[derive(Default)]
@@ -90,6 +92,10 @@ impl Reader {
     /// In the order of their lines.
     pub fn finish(mut self) -> Vec<Attempt> {
         self.close_result();
+        // openshift-tests writes its results in UTC, but a log may have been converted to another zone as a whole.
+        for attempt in self.attempts.iter_mut().filter(|_| self.local_results > 0) {
+            attempt.ended = attempt.ended.utc().map_or(attempt.ended, Stamp::Local);
+        }
         // Ginkgo's summary also lists failures that passed later, so it counts only where nothing else was kept.
         if self.attempts.iter().all(|attempt| attempt.outcome == Outcome::Passed) && self.listed.is_empty() {
             self.attempts.append(&mut self.summarised);
@@ -138,6 +144,8 @@ impl Reader {
                 attempt.failed_at = inner.failed_at;
             }
             wrapped.message.into_iter().for_each(|message| message.explain(&mut attempt));
+            self.local_results +=
+                wrapped.output.shares_zone_with(attempt.ended).map_or(0, |is| if is { 1 } else { -1 });
             wrapped.output.describe(&mut attempt);
             attempt.lines = wrapped.first_line.unwrap_or(number)..=number;
             self.attempts.push(attempt);

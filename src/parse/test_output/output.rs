@@ -6,6 +6,7 @@ use regex::Regex;
 
 use super::{Attempt, Outcome, pattern};
 use crate::parse::stamp::Stamp;
+use crate::time::Span;
 
 /// A few tests make a hundred namespaces.
 const MOST_NAMESPACES: usize = 200;
@@ -39,6 +40,17 @@ impl Output {
         {
             self.namespaces.push(found[1].to_owned());
         }
+    }
+
+    /// Whether a time reads as just after the last line's. None unless that line's time lacks a zone.
+    pub fn shares_zone_with(&self, end: Stamp) -> Option<bool> {
+        /// Zones are at least 15 minutes apart.
+        const NEAR: Span = Span::minutes(7);
+        const DAY: Span = Span::hours(24);
+        let (Stamp::Local(last) | Stamp::Yearless(last)) = self.last else { return None };
+        // By the time of day, since the year may be missing.
+        let apart = (end.as_written()? - last).0.rem_euclid(DAY.0);
+        Some(apart.min(DAY.0 - apart) <= NEAR.0)
     }
 
     /// Fills in what the result itself did not state.

@@ -130,3 +130,15 @@ fn labels_and_suites_are_no_part_of_an_identity() {
     assert_eq!(identity("[sig-apps] Job should run [Slow] [Suite:openshift/conformance] [Suite:k8s]"), plain);
     assert_eq!(identity("[sig-network] DNS should work [IPv6]"), "[sig-network] DNS should work [IPv6]");
 }
+
+#[test]
+fn a_result_s_time_is_local_only_where_it_agrees_with_the_lines_before_it() {
+    let ended = |hour: u32| {
+        let mut reader = log::Reader::default();
+        reader.line(1, b"started: \"a\"");
+        reader.line(2, format!("Mar  5 {hour}:02:10.123: INFO: waiting").as_bytes());
+        reader.line(3, b"failed: (4.2s) 2023-03-05T14:02:11 \"a\"");
+        reader.finish()[0].ended
+    };
+    assert!(matches!((ended(14), ended(16)), (Stamp::Local(_), Stamp::Utc(_))));
+}

@@ -27,9 +27,13 @@ impl<'a> Explained<'a> {
     pub fn covers(&self, group: &Group, place: Place, message: &str) -> bool {
         let reach = if group.is_fatal { LAST_WORDS } else { 0 };
         self.is_cited(place, reach)
-            || group.minutes.iter().any(|minute| self.is_cited(minute.place, 0))
+            || self.cites(group)
             || self.has_signature(group.source, message)
             || (!group.is_fatal && self.names_object(message))
+    }
+
+    pub fn cites(&self, group: &Group) -> bool {
+        group.minutes.iter().any(|minute| self.is_cited(minute.place, 0))
     }
 
     fn is_cited(&self, place: Place, reach: u32) -> bool {

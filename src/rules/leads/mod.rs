@@ -1,7 +1,8 @@
 //! What no rule knows: error lines, grouped by template, that are worth a look.
 //!
 //! A healthy cluster logs thousands of errors. A group is a lead only if it is a panic or fatal, began just as a finding
-//! did, is new, or bursts; and only if it is no known noise and nothing that a rule has already read.
+//! did, is new, or bursts; and only if it is no known noise and nothing that a rule has already read. In a case of a
+//! few logs with no other result, the error that dominates them and still goes on is a lead too.
 
 mod explained;
 mod group;
@@ -16,6 +17,7 @@ use self::group::{Group, Minute};
 use super::node::maintenance::Maintenance;
 use super::{Finding, Severity, Status};
 use crate::case::{Case, Place};
+use crate::layout::Format;
 use crate::time::{Span, Time};
 use crate::wording::shorten;
 
@@ -38,12 +40,16 @@ const FEWEST_NEW: usize = 5;
 const BURST: (usize, f64) = (60, 10.0);
 /// Older panics and bursts are not what the ticket is about, unless a finding is near.
 const RELEVANT_FOR: Span = Span::hours(24);
+/// Somebody chose so few logs for what they show. In a whole gather, some error always goes on.
+const FEW_LOGS: usize = 4;
+/// A dominant error has at least this many lines, over at least this long.
+const DOMINANT: (usize, Span) = (10, Span::minutes(5));
 
 pub struct Lead {
     /// The component, container or unit.
     pub source: String,
     pub template: String,
-    /// Why it is shown: it is new, it bursts, or it is close in time to a finding.
+    /// Why it is shown: it is new, it bursts, it dominates, or it is close in time to a finding.
     pub reason: String,
     pub count: usize,
     pub first: Time,
@@ -78,8 +84,8 @@ pub fn find(case: &Case, findings: &[Finding]) -> Vec<Lead> {
         (reason, Reverse(group.count()), minute.place)
     });
     let explained = Explained::by(case, findings);
-    let most =
-        if findings.iter().any(|finding| finding.severity > Severity::Info) { MOST } else { MOST_WITHOUT_FINDINGS };
+    let has_alarm = findings.iter().any(|finding| finding.severity > Severity::Info);
+    let most = if has_alarm { MOST } else { MOST_WITHOUT_FINDINGS };
     let mut chosen = Vec::<(&Group, Lead)>::new();
     for ((reason, minute), group) in candidates.into_iter().take(MOST_EXAMINED) {
         let is_repeat = chosen.iter().any(|(other, _)| other.shape == group.shape)
@@ -93,7 +99,28 @@ pub fn find(case: &Case, findings: &[Finding]) -> Vec<Lead> {
                 .extend(lead(group, minute, &message, judge.told(reason, minute, findings)).map(|lead| (group, lead)));
         }
     }
+    if chosen.is_empty() && !has_alarm {
+        return dominant(case, &groups, &explained).into_iter().collect();
+    }
     chosen.into_iter().map(|(_, lead)| lead).collect()
+}
+
+/// The error that makes up most of a small case's. A rule that knows its wording may have lacked the objects to judge it.
+fn dominant(case: &Case, groups: &[Group], explained: &Explained) -> Option<Lead> {
+    let mut logs = case.files().filter(|(_, member)| matches!(member.origin.format, Format::Log | Format::Journal));
+    if logs.nth(FEW_LOGS).is_some() {
+        return None;
+    }
+    let errors = groups.iter().filter(|group| !noise::is_harmless(group.template));
+    let total: usize = errors.clone().map(Group::count).sum();
+    let group = errors.into_iter().find(|group| group.count() * 2 > total && group.count() >= DOMINANT.0)?;
+    let (first, last) = (*group.minutes.first()?, *group.minutes.last()?);
+    let (message, lasted) = (group::message(case, last.place), last.at - first.at);
+    let goes_on = lasted >= DOMINANT.1 && case.now() - last.at <= STILL_WITHIN;
+    if !goes_on || noise::is_harmless(&message) || explained.cites(group) {
+        return None;
+    }
+    lead(group, last, &message, format!("the commonest error, repeated for {lasted} and still going on"))
 }
 
 fn lead(group: &Group, minute: Minute, message: &str, reason: String) -> Option<Lead> {

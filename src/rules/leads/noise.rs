@@ -69,7 +69,16 @@ const ROUTINE: &[&str] = &[
     "invalid bearer token",
 ];
 
+/// Those of [`ROUTINE`] that are routine only while they pass.
+const PASSING: [&str; 4] =
+    ["connect: connection refused", "No CNI configuration file", "NetworkPluginNotReady", "caches to sync"];
+
 static PHRASES: LazyLock<AhoCorasick> = LazyLock::new(|| AhoCorasick::new(ROUTINE).expect("the phrases are few"));
+
+/// Whether it is noise however long it goes on.
+pub fn is_harmless(message: &str) -> bool {
+    PHRASES.find_iter(message).any(|found| !PASSING.contains(&&message[found.range()]))
+}
 
 pub fn is_routine(message: &str) -> bool {
     PHRASES.is_match(message)

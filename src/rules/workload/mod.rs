@@ -1,12 +1,15 @@
-//! Pods that do not start or do not stay up, and the claims that they wait for.
+//! Pods that do not start or do not stay up, the claims that they wait for, and objects that do not go away.
 
 mod claim_unbound;
 mod config_error;
 mod container;
 mod crash_loop;
+mod deletion_stuck;
 mod group;
 mod image_pull;
+mod listing;
 mod message;
+mod not_starting;
 mod oom_killed;
 mod probe_failing;
 mod restart;
@@ -30,6 +33,8 @@ pub(super) const FAMILY: Family = Family {
         sandbox::RULE,
         volume_mount::RULE,
         claim_unbound::RULE,
+        not_starting::RULE,
+        deletion_stuck::RULE,
     ],
     toml: &[include_str!("signatures.toml"), include_str!("errors.toml")],
 };
@@ -43,5 +48,6 @@ pub(super) const POD_FAULTS: &[&str] = &[
     "container-config-error",
     "sandbox-failing",
     "volume-mount-failing",
+    "pod-not-starting",
     "pod-unschedulable",
 ];
