@@ -67,6 +67,22 @@ fn a_namespace_narrows_the_report_and_keeps_causes() {
 }
 
 #[test]
+fn what_was_not_seen_gets_no_all_clear() {
+    let archive = Recording::named("healthy-1.34.3").archive();
+    let first_line =
+        |flags: [&str; 2]| analyze([archive.to_str().unwrap()].iter().chain(&flags)).0["verdict"][0].clone();
+    assert!(text(&first_line(["-n", "kube-systen"])).contains("was not collected (did you mean \"kube-system\"?)"));
+    assert_eq!(first_line(["-n", "kube-system"]), "No active fault was found in namespace kube-system.");
+    assert_eq!(first_line(["--until", "2020-01-01T00:00:00Z"]), "No log covers the time asked for.");
+}
+
+#[test]
+fn a_misspelt_rule_is_refused() {
+    let refused = analyze_recording("healthy-1.34.3", &["--rule", "crash-lop"]);
+    assert!(refused.code == 2 && refused.stderr.contains("crash-loop"), "{}", refused.stderr);
+}
+
+#[test]
 fn each_injected_fault_is_its_own_root() {
     let report = Recording::named("mixed-1.22.4").analyze();
     let rule_of =

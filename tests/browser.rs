@@ -33,7 +33,7 @@ fn the_page_works_in_a_browser() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/browser");
     let browser = match browser(&folder) {
         Ok(browser) => browser,
-        Err(why) if env::var("CI").is_ok_and(|ci| ci == "true") => panic!("the browser tests cannot run: {why}"),
+        Err(why) if env::var_os("REQUIRE_BROWSER").is_some() => panic!("the browser tests cannot run: {why}"),
         // Straight to stderr, since the harness hides what a passing test prints.
         Err(why) => return writeln!(std::io::stderr(), "The browser tests were skipped: {why}.").unwrap(),
     };

@@ -56,42 +56,50 @@ impl Case {
 
     /// The UIDs and container IDs of the pods that `wanted` picks by namespace and name, sorted.
     pub fn ids_of_pods(&self, wanted: impl Fn(&str, &str) -> bool) -> Vec<&str> {
-        let mut ids: Vec<&str> = self
-            .pod_ids()
-            .iter()
-            .filter(|(_, (namespace, name))| wanted(namespace, name))
-            .map(|(id, _)| &**id)
-            .collect();
+        let mut ids = Vec::new();
+        self.each_pod_id(wanted, |id, _, _| ids.push(id));
         ids.sort_unstable();
+        ids.dedup();
         ids
     }
 
     fn pod_ids(&self) -> &PodsById {
         self.names.pods_by_id.get_or_init(|| {
-            let mut pods = HashMap::default();
-            let mut note = |id: &str, namespace: &str, name: &str| {
-                if !id.is_empty() && !name.is_empty() && !pods.contains_key(id) {
+            let mut pods = PodsById::default();
+            let note = |id: &str, namespace: &str, name: &str| {
+                if !pods.contains_key(id) {
                     pods.insert(id.into(), (namespace.into(), name.into()));
                 }
             };
-            for pod in self.unparsed_objects(kind::POD) {
-                let statuses = ["status.containerStatuses", "status.initContainerStatuses"]
-                    .into_iter()
-                    .flat_map(|path| pod.get(path).items());
-                let containers = statuses
-                    .flat_map(|status| [status.key("containerID"), status.get("lastState.terminated.containerID")]);
-                let containers = containers.map(|id| id.str().rsplit("://").next().unwrap_or_default());
-                // The kubelet knows a static pod by the hash of its file.
-                let uids = [pod.uid(), pod.annotation("kubernetes.io/config.hash").str()];
-                containers.chain(uids).for_each(|id| note(id, pod.namespace(), pod.name()));
-            }
-            for hit in NAMING_SIGNATURES.iter().flat_map(|name| self.indexes.iter().flat_map(|index| index.hits(name)))
-            {
-                let fields = Fields(&hit.fields);
-                let (namespace, name) = (fields.get("namespace"), fields.get("pod"));
-                [fields.get("uid"), fields.get("container_id")].into_iter().for_each(|id| note(id, namespace, name));
-            }
+            self.each_pod_id(|_, _| true, note);
             pods
         })
+    }
+
+    /// Calls `visit` with an ID, a namespace and a name. Only the pods that are wanted are parsed.
+    fn each_pod_id<'a>(
+        &'a self,
+        wanted: impl Fn(&str, &str) -> bool,
+        mut visit: impl FnMut(&'a str, &'a str, &'a str),
+    ) {
+        for pod in self.unparsed_objects(kind::POD).into_iter().filter(|pod| wanted(pod.namespace(), pod.name())) {
+            let statuses = ["status.containerStatuses", "status.initContainerStatuses"]
+                .into_iter()
+                .flat_map(|path| pod.get(path).items());
+            let containers =
+                statuses.flat_map(|status| [status.key("containerID"), status.get("lastState.terminated.containerID")]);
+            let containers = containers.map(|id| id.str().rsplit('/').next().unwrap_or_default());
+            // The kubelet knows a static pod by the hash of its file.
+            let uids = [pod.uid(), pod.annotation("kubernetes.io/config.hash").str()];
+            containers.chain(uids).filter(|id| !id.is_empty()).for_each(|id| visit(id, pod.namespace(), pod.name()));
+        }
+        for hit in NAMING_SIGNATURES.iter().flat_map(|name| self.indexes.iter().flat_map(|index| index.hits(name))) {
+            let fields = Fields(&hit.fields);
+            let (namespace, name) = (fields.get("namespace"), fields.get("pod"));
+            if !name.is_empty() && wanted(namespace, name) {
+                let ids = [fields.get("uid"), fields.get("container_id")];
+                ids.into_iter().filter(|id| !id.is_empty()).for_each(|id| visit(id, namespace, name));
+            }
+        }
     }
 }

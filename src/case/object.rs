@@ -10,7 +10,7 @@ use crate::parse::document::Value;
 use crate::parse::object::{Header, Lines};
 use crate::time::{Span, Time};
 
-/// An API object, or a `Component`, `AdmissionPlugin`, `Webhook`, `Taint`, `Finalizer`, `Image` or `Test`.
+/// An API object, or a `Component`, `AdmissionPlugin`, `Webhook`, `Taint`, `Finalizer`, `Image`, `Alert` or `Test`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct ObjectRef {
     pub kind: String,

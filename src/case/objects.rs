@@ -27,6 +27,8 @@ struct Merged {
     group: String,
     name: String,
     tables: Vec<(u32, u32)>,
+    /// Whether only snapshots have such objects. Any other kind is known to have some without reading its table.
+    may_be_outdated: bool,
     rows: OnceLock<Vec<Row>>,
 }
 
@@ -38,7 +40,10 @@ impl Objects {
                 .zip(&index.catalog.kinds)
                 .for_each(|(table, kind)| tables.entry((&kind.kind, &kind.group)).or_default().push((number, table)));
         }
-        let merged = |((name, group), tables): ((&str, &str), _)| Merged {
+        let merged = |((name, group), tables): ((&str, &str), Vec<(u32, u32)>)| Merged {
+            may_be_outdated: !tables
+                .iter()
+                .any(|&(index, table)| indexes[index as usize].catalog.kinds[table as usize].has_current),
             group: group.to_owned(),
             name: name.to_owned(),
             tables,
@@ -61,7 +66,11 @@ impl Merged {
 impl Case {
     /// Every kind of which the case has objects.
     pub fn kinds(&self) -> impl Iterator<Item = Kind<'_>> {
-        self.objects.kinds.iter().filter(|merged| !self.rows(merged).is_empty()).map(Merged::kind)
+        self.objects
+            .kinds
+            .iter()
+            .filter(|merged| !merged.may_be_outdated || !self.rows(merged).is_empty())
+            .map(Merged::kind)
     }
 
     /// The kinds of this name, in any group.

@@ -1,8 +1,9 @@
 //! Signals: the log lines that signatures matched, each once, in order of time.
 
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
 use foldhash::HashMap;
+use memchr::memmem::Finder;
 
 use super::{Case, FileId, ObjectRef, Place};
 use crate::index::Hit;
@@ -13,6 +14,8 @@ use crate::time::{Span, Time};
 
 /// Copies of one line can carry the kubelet's, the journal's or the logger's time.
 const COPIES_WITHIN: Span = Span::seconds(2);
+
+static WRITER_FIELDS: LazyLock<Finder> = LazyLock::new(|| Finder::new("@host"));
 
 /// A hit's time, index and row.
 type Row = (Time, u32, u32);
@@ -135,9 +138,10 @@ impl Case {
             let hit = &hits[index as usize][row as usize];
             let file = self.file_id(index as usize, hit.member);
             // One line can name several pods. The host and source are left out: only some copies state them.
-            let own_fields = hit.fields.split("@host").next().unwrap_or_default();
+            let own_fields =
+                &hit.fields.as_bytes()[..WRITER_FIELDS.find(hit.fields.as_bytes()).unwrap_or(hit.fields.len())];
             let first = seen
-                .entry((hit.fingerprint, xxhash_rust::xxh3::xxh3_64(own_fields.as_bytes()) as u32))
+                .entry((hit.fingerprint, xxhash_rust::xxh3::xxh3_64(own_fields) as u32))
                 .or_insert((at, file, hit.line));
             // Ginkgo prints a test's output a second time in the same file.
             let is_elsewhere =

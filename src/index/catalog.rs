@@ -58,6 +58,8 @@ pub struct LogSpan {
 pub struct KindTable {
     pub group: String,
     pub kind: String,
+    /// Whether any of its objects is from outside an older snapshot.
+    pub has_current: bool,
     /// Every copy of every object, by namespace and name.
     pub headers: Section<Header>,
 }

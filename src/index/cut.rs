@@ -67,13 +67,26 @@ impl<'a, 'scope> Cutter<'a, 'scope> {
 
     /// Reads until `text` has `length` bytes, and says whether more may follow.
     fn fill(&mut self, content: &mut dyn Read, length: usize, entry: &Entry) -> bool {
-        let wanted = length.saturating_sub(self.text.len());
-        let outcome = content.take(wanted as u64).read_to_end(&mut self.text);
-        if let Err(error) = &outcome {
-            self.has_failed = true;
-            self.damaged(&entry.path, unreadable(error));
+        // `read_to_end` would zero a block's whole spare room again for each small member.
+        const FIRST_READ: usize = 8 << 10;
+        let mut filled = self.text.len();
+        while filled < length {
+            if filled == self.text.len() {
+                self.text.resize((filled * 4).clamp(FIRST_READ, filled + BLOCK).min(length), 0);
+            }
+            match content.read(&mut self.text[filled..]) {
+                Ok(0) => break,
+                Ok(read) => filled += read,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => {
+                    self.has_failed = true;
+                    self.damaged(&entry.path, unreadable(&error));
+                    break;
+                }
+            }
         }
-        outcome.is_ok_and(|read| read == wanted)
+        self.text.truncate(filled);
+        filled >= length
     }
 
     /// Notes what is wrong with the next `length` bytes of a log.

@@ -158,7 +158,8 @@ impl Harvest {
         }
         let table = |((group, kind), mut headers): (GroupKind, Vec<Header>)| {
             headers.sort_by(|a, b| (&a.namespace, &a.name).cmp(&(&b.namespace, &b.name)));
-            KindTable { group, kind, headers: Section::new(headers, store) }
+            let has_current = headers.iter().any(|header| !members[header.member as usize].origin.snapshot);
+            KindTable { group, kind, has_current, headers: Section::new(headers, store) }
         };
         let (kinds, events) =
             rayon::join(|| kinds.into_par_iter().map(table).collect(), || Section::new(events, store));

@@ -16,7 +16,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-const COMPRESSION_LEVEL: i32 = 1;
+/// Against level 1, this compresses and inflates about a quarter faster, and makes the cache a quarter larger.
+const COMPRESSION_LEVEL: i32 = -1;
 const RECENT_FRAMES: usize = 32;
 const FOOTER: usize = 16;
 

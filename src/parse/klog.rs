@@ -18,7 +18,9 @@ static CHUNK_PREFIX: LazyLock<Regex> = LazyLock::new(|| {
 /// The message without the klog, capnslog or e2e header and without the "Unhandled Error" wrapper.
 /// A JSON line is rewritten as structured klog, so that one wording serves both.
 pub fn message(payload: &[u8]) -> String {
-    let mut text = String::from_utf8_lossy(without_header(payload.trim_ascii()));
+    let bytes = without_header(payload.trim_ascii());
+    // Checking first is several times quicker on valid text.
+    let mut text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
     if text.len() > SHORTEST_CUT_LINE {
         text = CHUNK_PREFIX.replace_all(&text, "").into_owned().into();
     }
@@ -34,12 +36,12 @@ pub fn has_header(payload: &[u8]) -> bool {
 }
 
 fn without_header(payload: &[u8]) -> &[u8] {
-    let after = |from: usize, mark: &[u8]| {
-        let header = &payload[from..payload.len().min(from + 120)];
-        header.windows(mark.len()).position(|at| at == mark).map(|at| &payload[from + at + mark.len()..])
+    let after_location = || {
+        let mut brackets = memchr::memchr_iter(b']', &payload[..payload.len().min(120)]);
+        brackets.find_map(|bracket| payload[bracket..].strip_prefix(b"] "))
     };
     let message = match payload {
-        _ if has_header(payload) => after(0, b"] "),
+        _ if has_header(payload) => after_location(),
         [b'2', ..] if payload.get(28..31) == Some(b" | ") => Some(&payload[31..]),
         _ => stamp::month_first(payload).and_then(|(_, end)| {
             let text = payload[end..].strip_prefix(b": ")?;

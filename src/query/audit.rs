@@ -92,10 +92,7 @@ impl Audit {
         }
         let resources = self.resources.iter().map(|typed| Wanted::new(view, typed)).collect_vec();
         let literal = self.literal();
-        let parts = match literal {
-            "" => search::parts(case, files, view.window),
-            _ => search::parts_naming(case, files, view.window, &[literal]),
-        };
+        let parts = search::parts(case, files, view.window);
         let finder = Finder::new(literal);
         let read = |part: &Part, text: &[u8]| {
             let find = |from: usize| finder.find(&text[from..]).map(|at| from + at..from + at);

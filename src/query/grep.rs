@@ -21,8 +21,6 @@ const PLACE: Style = AnsiColor::Magenta.on_default();
 
 pub struct Pattern {
     regex: Regex,
-    /// Every matching line holds one of these. Empty if that cannot be told.
-    literals: Vec<String>,
     is_inverted: bool,
 }
 
@@ -46,13 +44,7 @@ impl Pattern {
             let reason = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
             anyhow!("{}: is no regular expression ({reason}); use -F to search for the text itself", patterns.join(" "))
         })?;
-        let is_literal = |pattern: &String| syntax.fixed || !pattern.contains(|c| r"\.+*?()|[]{}^$".contains(c));
-        let is_exact = !syntax.ignore_case && !syntax.invert && patterns.iter().all(is_literal);
-        Ok(Pattern {
-            regex,
-            literals: if is_exact { patterns.to_vec() } else { Vec::new() },
-            is_inverted: syntax.invert,
-        })
+        Ok(Pattern { regex, is_inverted: syntax.invert })
     }
 }
 
@@ -78,11 +70,7 @@ impl Grep {
     pub fn run(&self, view: &View, out: &mut dyn Write) -> Result<()> {
         let (case, pattern) = (view.case, &self.pattern);
         let files = self.filter.files(view);
-        let literals = pattern.literals.iter().map(String::as_str).collect_vec();
-        let parts = match literals.is_empty() {
-            true => search::parts(case, files.iter().copied(), view.window),
-            false => search::parts_naming(case, files.iter().copied(), view.window, &literals),
-        };
+        let parts = search::parts(case, files.iter().copied(), view.window);
         let may_match = |text: &[u8]| pattern.is_inverted || pattern.regex.is_match(text);
         let read = |part: &Part, text: &[u8]| self.matches(view, part, text);
         let mut printer = Printer { grep: self, view, out, file: None, next_line: 0, context_until: 0, matches: 0 };

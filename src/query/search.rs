@@ -59,16 +59,6 @@ pub fn parts(case: &Case, files: impl IntoIterator<Item = FileId>, window: Windo
     parts
 }
 
-/// [`parts`], for a caller that wants only lines in which one of the names occurs. It may return others too.
-pub fn parts_naming<'a>(
-    case: &'a Case,
-    files: impl IntoIterator<Item = FileId>,
-    window: Window,
-    _names: &[&str],
-) -> Vec<Part<'a>> {
-    parts(case, files, window)
-}
-
 /// Calls `read` in parallel on each part whose text passes `may_match`, and `take` with the results in the parts' order.
 ///
 /// Small files share a block. The first time that it is inflated, all its parts that cannot match are struck off.

@@ -12,6 +12,7 @@ pub fn closing(report: &Report) -> Vec<String> {
     let coverage = &report.coverage;
     let sources = list(coverage.missing.iter().map(|missing| &missing.source), 6);
     let missing = (!sources.is_empty()).then(|| format!("Not collected, or only in part: {sources}. "));
+    let missing = missing.filter(|sentence| !report.verdict.iter().any(|line| line == sentence.trim_end()));
     let damaged =
         (!coverage.damaged.is_empty()).then(|| format!("Damaged: {}. ", count(coverage.damaged.len(), "file")));
     let rest = format!("The full report has {} with their evidence.", count(report.findings.len(), "finding"));

@@ -52,7 +52,7 @@ pub fn analyse(case: &Case, rules: &RuleSet, scope: &Scope) -> Report {
     Report {
         schema_version: model::SCHEMA_VERSION,
         cluster,
-        verdict: verdict::lines(&findings, &coverage, scope),
+        verdict: verdict::lines(case, &findings, &coverage, scope),
         findings,
         leads,
         clock: model::Clock { inferred: case.clock.inferred.clone() },

@@ -1,14 +1,49 @@
 //! The report in at most five lines.
 
+use std::collections::BTreeSet;
+
 use super::model::{Coverage, Finding, trees};
+use crate::case::{Case, kind};
 use crate::rules::{Scope, Severity, Status};
-use crate::wording::{count, list};
+use crate::time::Time;
+use crate::wording::{count, list, nearest};
 
 const MOST_LINES: usize = 5;
 
-pub fn lines(findings: &[Finding], coverage: &Coverage, scope: &Scope) -> Vec<String> {
-    let is_whole = scope.namespace.is_none() && scope.window.is_open();
-    about(findings, coverage, if is_whole { "in what was collected" } else { "in the namespace and time asked for" })
+pub fn lines(case: &Case, findings: &[Finding], coverage: &Coverage, scope: &Scope) -> Vec<String> {
+    let told = |word: &str, time: Option<Time>| {
+        time.map(|time| format!(" {word} {}", time.format(if case.clock.is_dated { "%F %T UTC" } else { "%m-%d %T" })))
+    };
+    let namespace = scope.namespace.as_ref().map(|namespace| format!(" in namespace {namespace}"));
+    let asked: String = [namespace, told("from", scope.window.since), told("until", scope.window.until)]
+        .into_iter()
+        .flatten()
+        .collect();
+    let mut lines =
+        about(findings, coverage, if asked.is_empty() { "in what was collected" } else { asked.trim_start() });
+    if let Some(unseen) = unseen(case, findings, scope) {
+        lines.truncate(MOST_LINES - 1);
+        lines.insert(0, unseen);
+    }
+    lines
+}
+
+/// A misspelt namespace, or a time that no log covers, must not read as an all-clear.
+fn unseen(case: &Case, findings: &[Finding], scope: &Scope) -> Option<String> {
+    if let Some(namespace) = scope.namespace.as_ref().filter(|_| findings.is_empty()) {
+        let gathered = case.unparsed_objects(kind::NAMESPACE).into_iter().chain(case.unparsed_objects(kind::POD));
+        let known: BTreeSet<&str> =
+            gathered.map(|object| if object.kind == kind::POD { object.namespace() } else { object.name() }).collect();
+        if !known.contains(namespace.as_str()) {
+            return Some(format!(
+                "Namespace {namespace} was not collected{}, so little can be said of it.",
+                nearest(namespace, known)
+            ));
+        }
+    }
+    let is_covered =
+        scope.window.is_open() || case.coverage().iter().any(|log| scope.window.overlaps(Some(log.from), Some(log.to)));
+    (!is_covered).then(|| "No log covers the time asked for.".to_owned())
 }
 
 /// For findings that were picked by severity or rule. It must not clear the rest.

@@ -44,7 +44,7 @@ impl FieldList {
     pub fn add(&mut self, name: &str, value: &str) {
         match name {
             "pod" => self.add_pod(value),
-            "container_id" => self.push(name, value.rsplit("://").next().unwrap_or(value)),
+            "container_id" => self.push(name, value.rsplit('/').next().unwrap_or(value)),
             "pods" => self.push(name, value),
             _ => {
                 self.push(name, &if value.len() > LONGEST_VALUE { shorten(value, LONGEST_VALUE) } else { value.into() })

@@ -11,11 +11,15 @@ const STRIDE: usize = 4;
 /// The shortest literal that covers a sampled word wherever it starts.
 const WINDOW: usize = WORD + STRIDE - 1;
 const TABLE_BITS: u32 = 14;
+/// The filter fits a first-level cache, and is sparse enough that the branch on it is almost never mispredicted.
+const FILTER_BITS: u32 = 18;
 
 #[derive(Debug)]
 pub struct Literals {
     literals: Vec<Box<[u8]>>,
-    /// For each hash of a word, its index in `chains`. Chain 0 is empty.
+    /// A bit for each hash of a word.
+    filter: Box<[u8; 1 << (FILTER_BITS - 3)]>,
+    /// For each shorter hash of a word, its index in `chains`. Chain 0 is empty.
     table: Box<[u16; 1 << TABLE_BITS]>,
     chains: Vec<Vec<Sample>>,
     short: Option<(AhoCorasick, Vec<u32>)>,
@@ -28,12 +32,17 @@ struct Sample {
     offset: u32,
 }
 
+#[inline]
 fn word_at(bytes: &[u8], at: usize) -> u64 {
     bytes[at..].first_chunk().map_or(0, |word| u64::from_le_bytes(*word))
 }
 
+fn hash(word: u64, bits: u32) -> usize {
+    (word.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - bits)) as usize
+}
+
 fn slot(word: u64) -> usize {
-    (word.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - TABLE_BITS)) as usize
+    hash(word, TABLE_BITS)
 }
 
 /// Where in a literal to sample. Names such as `openshift-` fill every log, and prose with spaces and capitals does not.
@@ -48,6 +57,7 @@ impl Literals {
     pub fn new<'a>(literals: impl IntoIterator<Item = &'a str>) -> Literals {
         let literals: Vec<Box<[u8]>> = literals.into_iter().map(|literal| literal.as_bytes().into()).collect();
         let (mut table, mut chains, mut short) = (Box::new([0; 1 << TABLE_BITS]), vec![Vec::new()], Vec::new());
+        let mut filter = Box::new([0; 1 << (FILTER_BITS - 3)]);
         for (id, literal) in (0..).zip(&literals) {
             if literal.len() < WINDOW {
                 short.push(id);
@@ -56,6 +66,8 @@ impl Literals {
             let window = rarest_window(literal);
             for offset in window..window + STRIDE {
                 let word = word_at(literal, offset);
+                let bit = hash(word, FILTER_BITS);
+                filter[bit / 8] |= 1 << (bit % 8);
                 if table[slot(word)] == 0 {
                     table[slot(word)] = chains.len() as u16;
                     chains.push(Vec::new());
@@ -65,21 +77,29 @@ impl Literals {
         }
         let automaton =
             (!short.is_empty()).then(|| AhoCorasick::new(short.iter().map(|&id| &literals[id as usize])).ok());
-        Literals { short: automaton.flatten().map(|automaton| (automaton, short)), literals, table, chains }
+        Literals { short: automaton.flatten().map(|automaton| (automaton, short)), literals, filter, table, chains }
     }
 
     /// Fills `found` with each occurrence's offset and literal, in order.
     pub fn find(&self, text: &[u8], found: &mut Vec<(u32, u32)>) {
         found.clear();
-        let mut at = 0;
-        while self.chains.len() > 1 && at + WORD <= text.len() {
-            let word = word_at(text, at);
-            let chain = self.table[slot(word)];
-            if chain != 0 {
-                self.confirm(text, at, word, chain, found);
+        let filter = &*self.filter;
+        let mut look_at = |at: usize, word: u64| {
+            let bit = hash(word, FILTER_BITS);
+            if filter[bit / 8] & (1 << (bit % 8)) != 0 {
+                self.confirm(text, at, word, found);
             }
-            at += STRIDE;
+        };
+        // Whole runs need no bounds checks.
+        const RUN: usize = 8 * STRIDE;
+        let mut at = 0;
+        while let Some(run) = text[at..].first_chunk::<{ RUN + WORD }>() {
+            for number in 0..RUN / STRIDE {
+                look_at(at + number * STRIDE, word_at(run, number * STRIDE));
+            }
+            at += RUN;
         }
+        (at..text.len().saturating_sub(WORD - 1)).step_by(STRIDE).for_each(|at| look_at(at, word_at(text, at)));
         if let Some((automaton, ids)) = &self.short {
             found.extend(
                 automaton.find_overlapping_iter(text).map(|hit| (hit.start() as u32, ids[hit.pattern().as_usize()])),
@@ -89,8 +109,8 @@ impl Literals {
     }
 
     #[cold]
-    fn confirm(&self, text: &[u8], at: usize, word: u64, chain: u16, found: &mut Vec<(u32, u32)>) {
-        for sample in self.chains[usize::from(chain)].iter().filter(|sample| sample.word == word) {
+    fn confirm(&self, text: &[u8], at: usize, word: u64, found: &mut Vec<(u32, u32)>) {
+        for sample in self.chains[usize::from(self.table[slot(word)])].iter().filter(|sample| sample.word == word) {
             let start = at.checked_sub(sample.offset as usize);
             if let Some(start) =
                 start.filter(|&start| text[start..].starts_with(&self.literals[sample.literal as usize]))

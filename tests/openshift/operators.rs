@@ -39,6 +39,7 @@ fn an_operator_is_traced_to_the_certificate_that_it_rejects() {
     let message = "RouteHealthDegraded: failed to GET route: Get \"https://console.apps.example.com\": x509: certificate has expired or is not yet valid: current time 2024-03-05T14:59:00Z is after 2024-03-05T14:00:00Z";
     let report = Gather::new().object(degraded("console", message)).analyze();
     assert_says(&report.only("operator-degraded")["title"], "a certificate is not accepted");
+    assert!(is_caused_by(report.only("operator-degraded"), report.only("certificate-invalid")));
 }
 
 #[test]

@@ -19,12 +19,21 @@ impl<'a> Value<'a> {
     pub(super) fn siblings(document: &'a Document, mut next: u32, end: u32) -> impl Iterator<Item = Value<'a>> + Clone {
         std::iter::from_fn(move || {
             let value = Value::new(document, next);
-            let node = value.node().filter(|_| next < end)?;
-            next = if matches!(node.tag, Tag::Map | Tag::List) { node.end } else { next + 1 };
+            value.node().filter(|_| next < end)?;
+            next = value.following();
             Some(value)
         })
     }
 
+    /// The id after this value and all that it holds.
+    #[inline]
+    fn following(self) -> u32 {
+        self.node()
+            .filter(|node| matches!(node.tag, Tag::Map | Tag::List))
+            .map_or(self.id.saturating_add(1), |node| node.end)
+    }
+
+    #[inline]
     fn node(self) -> Option<&'a Node> {
         self.document.tape.nodes.get(self.id as usize)
     }
@@ -50,12 +59,30 @@ impl<'a> Value<'a> {
 
     /// The value at a dotted path, such as `status.phase`.
     pub fn get(self, path: &str) -> Value<'a> {
-        path.split('.').fold(self, Value::key)
+        let (mut value, mut rest) = (self, path);
+        // Setting up `split` costs more than reading so short a path.
+        while let Some(dot) = rest.bytes().position(|byte| byte == b'.') {
+            (value, rest) = (value.key(&rest[..dot]), &rest[dot + 1..]);
+        }
+        value.key(rest)
     }
 
     /// The value of one key, which may hold dots, as labels and annotations do.
     pub fn key(self, key: &str) -> Value<'a> {
-        self.or_missing(self.entries().find(|(name, _)| *name == key).map(|(_, value)| value))
+        // Rules spend much of their time here, so most keys are passed over by their length alone.
+        let nodes = &self.document.tape.nodes;
+        let end = self.node().filter(|node| node.tag == Tag::Map).map_or(0, |node| node.end);
+        let mut next = self.id.saturating_add(1);
+        while next < end {
+            let name = Value::new(self.document, next);
+            let value = Value::new(self.document, name.following());
+            let node = &nodes[next as usize];
+            if value.id < end && node.end.wrapping_sub(node.start) as usize == key.len() && name.written() == key {
+                return value;
+            }
+            next = value.following();
+        }
+        self.or_missing(None)
     }
 
     pub fn items(self) -> impl Iterator<Item = Value<'a>> + Clone {

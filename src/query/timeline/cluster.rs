@@ -5,6 +5,7 @@ use foldhash::HashSet;
 use super::entry::{Entry, Request, Tone};
 use super::states;
 use crate::case::{Kind, Place, kind};
+use crate::parse::record;
 use crate::query::View;
 use crate::rules::Step;
 use crate::signature::{AUDIT, ERROR_LINE};
@@ -60,8 +61,13 @@ fn new_errors(view: &View, told: &HashSet<Place>) -> Vec<Entry> {
             && !old.contains(&(error.source(), error.get("template")))
             && !told.contains(&line_of(&error.place))
     });
+    let mut messages = std::collections::HashMap::new();
     new.map(|error| {
-        Entry::new(Step::of_signal("error-log", *error, error.get("template")), Tone::Trouble, ()).times(error.count())
+        // The template folds repeats, but the line itself has the names and paths.
+        let format = view.case.member(error.place.file).origin.format;
+        let message = || record::peel(view.case.line(error.place).as_bytes(), format).message();
+        let text = messages.entry((error.source(), error.get("template"))).or_insert_with(message).clone();
+        Entry::new(Step::of_signal("error-log", *error, text), Tone::Trouble, ()).times(error.count())
     })
     .collect()
 }

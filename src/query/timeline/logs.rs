@@ -108,7 +108,7 @@ fn search(
         }
         entries
     };
-    let (parts, mut entries) = (search::parts_naming(case, files, view.window, &words), Vec::new());
+    let (parts, mut entries) = (search::parts(case, files, view.window), Vec::new());
     search::read_in_order(
         case,
         &parts,

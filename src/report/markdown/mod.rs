@@ -107,7 +107,9 @@ fn in_brief(report: &Report, outline: &Outline, verdict: String) -> Vec<String> 
         let root = tree.entries[0].finding;
         blocks.push(headline(root));
         blocks.push(sentence(&shorten(&root.summary, brief::LONGEST_SUMMARY)));
-        let symptoms = tree.entries[1..].iter().map(|entry| format!("Symptom: {}", escape(&entry.finding.title)));
+        let symptoms = tree.entries[1..]
+            .iter()
+            .map(|entry| format!("Symptom ({}): {}", entry.finding.severity, escape(&entry.finding.title)));
         let more = (tree.left_out > 0).then(|| left_out(tree.left_out, "symptom"));
         let at_anchor = root.timeline.steps.iter().filter(|step| step.offset_seconds == 0.0);
         let cited = at_anchor.flat_map(|step| &step.evidence).chain(root.citations()).next();

@@ -11,7 +11,8 @@ use super::map::Class;
 /// The platform's and its vendors' names, which are the same in every cluster.
 const PUBLIC: &str = "k8s.io x-k8s.io kubernetes.io openshift.io openshift.com openshift.org coreos.com redhat.com redhat.io \
     quay.io docker.io ghcr.io gcr.io github.com golang.org gopkg.in uber.org etcd.io opentelemetry.io prometheus.io cncf.io \
-    ovn.org metal3.io operatorframework.io w3.org svc cluster.local localhost kubernetes.default";
+    ovn.org metal3.io operatorframework.io w3.org svc cluster.local localhost kubernetes.default \
+    must-gather.local inspect.local csi.aws.com csi.azure.com storage.gke.io googleapis.com";
 /// Outside a URL, only these endings tell a host from a file's or a field's name.
 const ENDINGS: &str = "com net org io edu gov mil int biz cloud dev local internal lan corp intra intranet home localdomain \
     example eu us uk de fr nl be ch at it es se no dk fi cz ca au nz jp cn kr br mx in sg za ru";
@@ -95,7 +96,9 @@ fn ipv6(word: &str) -> Option<Range<usize>> {
         itertools::iproduct!(starts.into_iter().flatten(), ends.into_iter().flatten()).map(|(start, end)| start..end);
     let (range, address) =
         ranges.filter_map(|range| Some((range.clone(), word.get(range)?.parse::<Ipv6Addr>().ok()?))).next()?;
-    (!address.is_loopback() && !address.is_unspecified()).then_some(range)
+    // `client-ca::/etc` is a name and a path.
+    let has_digit = word[range.clone()].contains(|c: char| c.is_ascii_digit());
+    (has_digit && !address.is_loopback() && !address.is_unspecified()).then_some(range)
 }
 
 fn is_host(before: &str, word: &str, after: &str) -> bool {
