@@ -68,7 +68,7 @@ impl Span {
     pub fn offset_label(self) -> String {
         match self.0 {
             -499_999..=499_999 => "T".to_owned(),
-            ..0 => format!("T-{self}"),
+            ..=-500_000 => format!("T-{self}"),
             _ => format!("T+{self}"),
         }
     }

@@ -27,8 +27,10 @@ enum Lane {
 fn lane(path: &str, format: Format) -> Lane {
     let has = |words: &[&str]| words.iter().any(|word| path.contains(word));
     match format {
-        Format::Objects if has(&["/pods"]) => Lane::Pods,
-        Format::Objects if has(&["/configmaps", "/events", "/customresourcedefinitions", "/machineconfigs"]) => {
+        Format::Objects if has(&["/pods."]) => Lane::Pods,
+        Format::Objects
+            if has(&["/pods/", "/configmaps", "/events", "/customresourcedefinitions", "/machineconfigs"]) =>
+        {
             Lane::RarelyParsed
         }
         Format::Objects => Lane::OtherObjects,

@@ -29,7 +29,16 @@ impl<'a> Fields<'a> {
 
     /// Empty if there is no such field.
     pub fn get(self, name: &str) -> &'a str {
-        self.iter().find(|(field, _)| *field == name).map_or("", |(_, value)| value)
+        // Rules ask this of every signal, so other fields are passed over without being split.
+        let (bytes, mut start) = (self.0.as_bytes(), 0);
+        while let Some(length) = memchr::memchr(AFTER_VALUE as u8, &bytes[start..]) {
+            let field = &bytes[start..start + length];
+            if field.get(name.len()) == Some(&(AFTER_NAME as u8)) && field.starts_with(name.as_bytes()) {
+                return &self.0[start + name.len() + 1..start + length];
+            }
+            start += length + 1;
+        }
+        ""
     }
 
     /// Identifies the object that the signal names. Zero if it names none.

@@ -2,14 +2,16 @@
 //!
 //! An automaton reads every byte and waits for each step before the next. Signature literals are long, so it is enough
 //! to look at one word of eight bytes in every four: each occurrence covers such a word, and a table says which
-//! literals have it. Literals too short for that go to Aho-Corasick.
+//! literals have it. Literals too short for that go to Aho-Corasick, and a very few are simply searched for in turn.
 
 use aho_corasick::AhoCorasick;
+use memchr::memmem::Finder;
 
 const WORD: usize = 8;
 const STRIDE: usize = 4;
 /// The shortest literal that covers a sampled word wherever it starts.
 const WINDOW: usize = WORD + STRIDE - 1;
+const FEW: usize = 3;
 const TABLE_BITS: u32 = 14;
 /// The filter fits a first-level cache, and is sparse enough that the branch on it is almost never mispredicted.
 const FILTER_BITS: u32 = 18;
@@ -23,6 +25,8 @@ pub struct Literals {
     table: Box<[u16; 1 << TABLE_BITS]>,
     chains: Vec<Vec<Sample>>,
     short: Option<(AhoCorasick, Vec<u32>)>,
+    /// Those that are searched for in turn.
+    single: Vec<(Finder<'static>, u32)>,
 }
 
 #[derive(Debug)]
@@ -59,7 +63,7 @@ impl Literals {
         let (mut table, mut chains, mut short) = (Box::new([0; 1 << TABLE_BITS]), vec![Vec::new()], Vec::new());
         let mut filter = Box::new([0; 1 << (FILTER_BITS - 3)]);
         for (id, literal) in (0..).zip(&literals) {
-            if literal.len() < WINDOW {
+            if literal.len() < WINDOW || literals.len() <= FEW {
                 short.push(id);
                 continue;
             }
@@ -75,14 +79,42 @@ impl Literals {
                 chains[usize::from(table[slot(word)])].push(Sample { word, literal: id, offset: offset as u32 });
             }
         }
+        let few = if short.len() <= FEW { std::mem::take(&mut short) } else { Vec::new() };
+        let single = few.into_iter().map(|id| (Finder::new(&literals[id as usize]).into_owned(), id)).collect();
         let automaton =
             (!short.is_empty()).then(|| AhoCorasick::new(short.iter().map(|&id| &literals[id as usize])).ok());
-        Literals { short: automaton.flatten().map(|automaton| (automaton, short)), literals, filter, table, chains }
+        Literals {
+            short: automaton.flatten().map(|automaton| (automaton, short)),
+            single,
+            literals,
+            filter,
+            table,
+            chains,
+        }
     }
 
     /// Fills `found` with each occurrence's offset and literal, in order.
     pub fn find(&self, text: &[u8], found: &mut Vec<(u32, u32)>) {
         found.clear();
+        if self.chains.len() > 1 {
+            self.sample(text, found);
+        }
+        for (finder, id) in &self.single {
+            let mut from = 0;
+            while let Some(at) = text.get(from..).and_then(|rest| finder.find(rest)) {
+                found.push(((from + at) as u32, *id));
+                from += at + 1;
+            }
+        }
+        if let Some((automaton, ids)) = &self.short {
+            found.extend(
+                automaton.find_overlapping_iter(text).map(|hit| (hit.start() as u32, ids[hit.pattern().as_usize()])),
+            );
+        }
+        found.sort_unstable();
+    }
+
+    fn sample(&self, text: &[u8], found: &mut Vec<(u32, u32)>) {
         let filter = &*self.filter;
         let mut look_at = |at: usize, word: u64| {
             let bit = hash(word, FILTER_BITS);
@@ -100,12 +132,6 @@ impl Literals {
             at += RUN;
         }
         (at..text.len().saturating_sub(WORD - 1)).step_by(STRIDE).for_each(|at| look_at(at, word_at(text, at)));
-        if let Some((automaton, ids)) = &self.short {
-            found.extend(
-                automaton.find_overlapping_iter(text).map(|hit| (hit.start() as u32, ids[hit.pattern().as_usize()])),
-            );
-        }
-        found.sort_unstable();
     }
 
     #[cold]
@@ -132,7 +158,7 @@ mod tests {
 
         #[test]
         fn finds_what_a_plain_search_finds(
-            literals in prop::collection::vec("[aB ]{1,20}", 1..8),
+            literals in prop::collection::vec("[aB ]{1,20}", 1..12),
             parts in prop::collection::vec((any::<prop::sample::Index>(), "[aB \n]{0,9}"), 0..12),
         ) {
             let text: String = parts.iter().flat_map(|(pick, filler)| [pick.get(&literals).as_str(), filler]).collect();

@@ -9,11 +9,13 @@ mod matcher;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::OnceLock;
 
+use memchr::memmem::Finder;
 use regex::Regex;
 use serde::Deserialize;
 use toml::Spanned;
 
 pub use fields::{FieldList, Fields};
+pub use literals::Literals;
 pub use matcher::Matcher;
 
 use crate::layout::source;
@@ -57,6 +59,8 @@ pub struct Wording {
     pub set: BTreeMap<String, String>,
     #[serde(skip)]
     compiled: OnceLock<Result<Regex, regex::Error>>,
+    #[serde(skip)]
+    finder: OnceLock<Finder<'static>>,
 }
 
 impl Signature {
@@ -80,6 +84,10 @@ impl Wording {
     /// Compiled on first use: most runs meet few of the wordings.
     pub fn compiled(&self) -> Option<&Result<Regex, regex::Error>> {
         self.regex.as_ref().map(|pattern| self.compiled.get_or_init(|| Regex::new(pattern.get_ref())))
+    }
+
+    fn is_in(&self, text: &str) -> bool {
+        self.finder.get_or_init(|| Finder::new(self.literal.get_ref()).into_owned()).find(text.as_bytes()).is_some()
     }
 
     /// The fields that it can give. A pod's UID may come with its name.
@@ -166,7 +174,7 @@ impl Signatures {
     pub fn read(&self, name: &str, text: &str) -> Option<FieldList> {
         debug_assert!(self.named(name).is_some(), "no signature is named {name}");
         let mut wordings = self.named(name)?.wordings.iter();
-        wordings.find_map(|wording| text.contains(wording.literal.get_ref()).then(|| wording.read(text))?)
+        wordings.find_map(|wording| wording.is_in(text).then(|| wording.read(text))?)
     }
 
     /// Changes whenever a scan could find something else.

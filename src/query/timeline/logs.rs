@@ -2,7 +2,6 @@
 
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, Input, MatchKind};
 use anyhow::Result;
 use itertools::Itertools;
 use regex::Regex;
@@ -18,7 +17,7 @@ use crate::query::View;
 use crate::query::lines::{self, LineClock};
 use crate::query::search::{self, Part};
 use crate::rules::Step;
-use crate::signature::AUDIT;
+use crate::signature::{AUDIT, Literals};
 use crate::time::Time;
 
 /// The time and level with which logrus starts, and the wrapping of an Event that a controller also logs.
@@ -82,14 +81,23 @@ fn search(
 ) -> Result<Vec<Entry>> {
     let case = view.case;
     let words = [&*subject.reference.name].into_iter().chain(certain.iter().copied()).collect_vec();
-    let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&words)?;
+    let literals = Literals::new(words.iter().copied());
+    let occurrences = |text: &[u8]| {
+        let mut found = Vec::new();
+        literals.find(text, &mut found);
+        found
+    };
     let is_meant = |text: &[u8], namespace: &str| {
-        subject.is_named_in(text, namespace) || finder.find_iter(text).any(|found| found.pattern().as_usize() > 0)
+        subject.is_named_in(text, namespace) || occurrences(text).iter().any(|(_, word)| *word > 0)
     };
     let read = |part: &Part, text: &[u8]| {
         let origin = &part.member.origin;
         let text = if origin.format == Format::TestLog { colour::strip_pasted(text) } else { colour::strip(text) };
-        let find = |from: usize| finder.find(Input::new(&*text).range(from..)).map(|found| found.range());
+        let found = occurrences(&text);
+        let find = |from: usize| {
+            let (at, _) = found.get(found.partition_point(|(at, _)| (*at as usize) < from))?;
+            Some(*at as usize..*at as usize + 1)
+        };
         let (mut clock, mut entries) = (LineClock::new(case, part, &text), Vec::new());
         for raw in lines::candidates(part, &text, find) {
             if origin.format == Format::Audit {
@@ -112,7 +120,7 @@ fn search(
     search::read_in_order(
         case,
         &parts,
-        |text| finder.is_match(text),
+        |text| !occurrences(text).is_empty(),
         read,
         |_, found| {
             entries.extend(found);

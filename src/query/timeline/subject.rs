@@ -78,8 +78,6 @@ impl<'a> Subject<'a> {
         let with_object = resources.iter().position(|resource| !with_name(case, resource, namespace, name).is_empty());
         let resource = resources.swap_remove(with_object.unwrap_or(0));
         let name = if resource.kind() == kind::NODE { case.node_named(name) } else { name };
-        // Container IDs come from every pod's body, and this parses them in parallel.
-        let pods = case.objects(kind::POD);
         let seen_in = if resource.is_namespaced { namespaces_with(case, &resource, name) } else { BTreeSet::new() };
         let namespace = match namespace.filter(|_| resource.is_namespaced) {
             Some(given) => given,
@@ -88,7 +86,9 @@ impl<'a> Subject<'a> {
         let object = case.object(resource.kind(), namespace, name);
         let mut members = match resource.kind() {
             kind::NAMESPACE => case.objects_in(kind::POD, name),
-            kind::NODE => pods.into_iter().filter(|pod| pod.get("spec.nodeName").str() == name).collect(),
+            kind::NODE => {
+                case.objects(kind::POD).into_iter().filter(|pod| pod.get("spec.nodeName").str() == name).collect()
+            }
             _ => object.map(|object| owned_by(case, object)).unwrap_or_default(),
         };
         members.sort_by_key(identity);

@@ -53,7 +53,10 @@ pub fn read_folder(path: &Path) -> Result<Vec<RuleFile>> {
         let cannot_read = |path: &Path, error: std::io::Error| {
             anyhow!("{}: the rules cannot be read ({}); check the path", path.display(), error.kind())
         };
-        let entry = entry.map_err(|error| cannot_read(&error.path().unwrap_or(path).to_owned(), error.into()))?;
+        let entry = entry.map_err(|error| {
+            let unreadable = error.path().unwrap_or(path).to_owned();
+            cannot_read(&unreadable, error.into())
+        })?;
         let is_toml = entry.path().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"));
         if entry.file_type().is_file() && (is_toml || entry.depth() == 0) {
             let mut text = String::new();
