@@ -14,7 +14,7 @@ use crate::parse::{self, audit, colour, klog, template};
 use crate::signature::{BUILT_INTO_SCAN, FieldList, Signatures};
 
 /// Hits kept for one object in one file, unless the signature says otherwise.
-const KEEP_PER_OBJECT: u32 = 200;
+const KEEP_PER_OBJECT: u32 = 100;
 /// Hits that name no object feed percentiles and episodes, which need more of them.
 const KEEP_PER_FILE: u32 = 20_000;
 const KEEP_PER_AUDIT_TARGET: u32 = 60;
