@@ -84,9 +84,10 @@ def report(works: list[Work], cache_share: float) -> None:
     for work in works:
         cores = statistics.median(work.cpu_seconds) / work.median
         print(f"| {work.name} | {work.median:.2f} | {work.median / works[0].median:.3f} | {cores:.1f} | {work.peak_kib // 1024} |")
-    alone, together = (work.median for work in works if work.name.startswith("cold"))
-    print(f"\n{len(os.sched_getaffinity(0))} jobs are {alone / together:.2f} times as fast as one.")
-    print(f"The cache is {cache_share:.2f} times the size of the archive.")
+    print(f"\nThe cache is {cache_share:.2f} times the size of the archive.")
+    alone, *together = (work.median for work in works if work.name.startswith("cold"))
+    if together:
+        print(f"{len(os.sched_getaffinity(0))} jobs are {alone / together[0]:.2f} times as fast as one.")
 
 
 def main() -> None:
@@ -96,6 +97,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=5, help="the median of this many (default: 5)")
     parser.add_argument("--binary", type=Path, help="default: a release build of this checkout")
     parser.add_argument("--namespace", help="for the timeline (default: that of a pod in the archive)")
+    parser.add_argument("--quick", action="store_true", help="leave out rg and the run with one job")
     args = parser.parse_args()
     if not shutil.which("time"):
         parser.error("needs GNU time on PATH; install the package `time`")
@@ -109,6 +111,7 @@ def main() -> None:
         environment = {"PATH": os.environ["PATH"], "HOME": folder, "MUSTREAD_CACHE_DIR": str(scratch / "cache")}
         namespace, name = some_pod(binary, archive, environment)
         works = plan(binary, archive, scratch, args.namespace or namespace, name)
+        works = [work for work in works if not (args.quick and work.name.startswith(("rg", "cold analyze, one")))]
         print(f"{archive.name}: {archive.stat().st_size / 1e6:.0f} MB, looking up {args.namespace or namespace} and {name}\n", flush=True)
         for _ in range(args.runs):  # in turn, so that a busy moment does not hit one work alone
             for work in works:

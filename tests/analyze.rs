@@ -79,7 +79,7 @@ fn what_was_not_seen_gets_no_all_clear() {
 #[test]
 fn a_misspelt_rule_is_refused() {
     let refused = analyze_recording("healthy-1.34.3", &["--rule", "crash-lop"]);
-    assert!(refused.code == 2 && refused.stderr.contains("crash-loop"), "{}", refused.stderr);
+    assert!(refused.code == 2 && refused.stderr.contains("--rule crash-lop: no rule"), "{}", refused.stderr);
 }
 
 #[test]

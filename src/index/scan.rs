@@ -119,50 +119,50 @@ impl Scan<'_> {
                 fingerprint: self.fingerprint(&line),
                 fields: Box::default(),
             };
-            let (message, log) = (line.message(), self.source_of(&line));
-            let with_writer = |mut fields: FieldList| {
-                fields.add("@host", &String::from_utf8_lossy(&line.host));
-                fields.add("@source", log.filter(|log| *log != self.origin.source).unwrap_or_default());
-                fields.into_packed()
-            };
-            matcher.confirm(
-                self.signatures.all(),
-                log.unwrap_or(&self.origin.source),
-                &message,
-                &mut in_line,
-                |id, column, fields| {
-                    let object = fields.fields().object_hash();
-                    let keep = self.signatures.all()[id].keep.unwrap_or(if object == 0 {
-                        KEEP_PER_FILE
-                    } else {
-                        KEEP_PER_OBJECT
-                    });
-                    let hit = Hit { column, fields: with_writer(fields), ..hit.clone() };
-                    self.hits.add(BUILT_INTO_SCAN.len() + id, xxh3_64_with_seed(&line.host, object), keep, hit);
-                },
-            );
+            let message = line.message();
+            if !in_line.is_empty() {
+                self.confirm(&line, &message, &mut in_line, &hit);
+            }
             if level >= Level::Error {
-                let template = template::of(&message);
-                let writer = xxh3_64_with_seed(&line.host, xxh3_64(log.unwrap_or_default().as_bytes()));
-                let minute = stamp.as_written().map_or(0, |time| time.0 / 60_000_000);
-                for (signal, group) in
-                    [(ERROR_LINE, xxh3_64_with_seed(template.as_bytes(), writer)), (ERROR_RATE, writer)]
-                {
-                    self.errors.entry((signal, group, minute)).and_modify(|known| known.count += 1).or_insert_with(
-                        || {
-                            let mut fields = FieldList::default();
-                            if signal == ERROR_LINE {
-                                fields.add("template", &template);
-                                fields.add("level", if level == Level::Fatal { "fatal" } else { "error" });
-                            }
-                            Hit { fields: with_writer(fields), ..hit.clone() }
-                        },
-                    );
-                }
+                self.count_error(&line, &message, level, &hit);
             }
         }
         for (span, raw) in self.writers.iter_mut().zip(last_of_writer) {
             span.last = record::peel(raw, format).stamp();
+        }
+    }
+
+    /// Adds a signal for each signature that fits a line which holds one of its literals.
+    fn confirm(&mut self, line: &Line, message: &str, literals: &mut [(u32, u32)], hit: &Hit) {
+        let (origin, signatures, log) = (self.origin, self.signatures, self.source_of(line));
+        let add = |id: usize, column, fields: FieldList| {
+            let object = fields.fields().object_hash();
+            let usual = if object == 0 { KEEP_PER_FILE } else { KEEP_PER_OBJECT };
+            let keep = signatures.all()[id].keep.unwrap_or(usual);
+            let hit = Hit { column, fields: with_writer(fields, line, log), ..hit.clone() };
+            self.hits.add(BUILT_INTO_SCAN.len() + id, xxh3_64_with_seed(&line.host, object), keep, hit);
+        };
+        let matcher = signatures.matcher(&origin.source);
+        matcher.confirm(signatures.all(), log.unwrap_or(&origin.source), message, literals, add);
+    }
+
+    fn count_error(&mut self, line: &Line, message: &str, level: Level, hit: &Hit) {
+        let (template, log) = (template::of(message), self.source_of(line));
+        let writer = xxh3_64_with_seed(&line.host, xxh3_64(log.unwrap_or_default().as_bytes()));
+        let minute = hit.stamp.as_written().map_or(0, |time| time.0 / 60_000_000);
+        for (signal, group) in [(ERROR_LINE, xxh3_64_with_seed(template.as_bytes(), writer)), (ERROR_RATE, writer)] {
+            let first_in_minute = || {
+                let mut fields = FieldList::default();
+                if signal == ERROR_LINE {
+                    fields.add("template", &template);
+                    fields.add("level", if level == Level::Fatal { "fatal" } else { "error" });
+                }
+                Hit { fields: with_writer(fields, line, log), ..hit.clone() }
+            };
+            self.errors
+                .entry((signal, group, minute))
+                .and_modify(|known| known.count += 1)
+                .or_insert_with(first_in_minute);
         }
     }
 
@@ -245,6 +245,13 @@ impl Scan<'_> {
         }
         self.writers
     }
+}
+
+/// Adds what a journal's line says of its writer, where the file's origin does not.
+fn with_writer(mut fields: FieldList, line: &Line, log: Option<&str>) -> Box<str> {
+    fields.add("@host", &String::from_utf8_lossy(&line.host));
+    fields.add("@source", log.unwrap_or_default());
+    fields.into_packed()
 }
 
 /// A line without a time, such as a Ginkgo v1 step or a stack trace, takes that of the timed line before it.

@@ -15,9 +15,12 @@ use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
+use zstd::zstd_safe::CParameter;
 
-/// Against level 1, this compresses and inflates about a quarter faster, and makes the cache a quarter larger.
-const COMPRESSION_LEVEL: i32 = -1;
+/// Compression is the pass's largest cost. Against level 1 this is about a third faster, both ways, for a cache that is a
+/// third larger. Logs repeat in long runs, so short matches are not worth finding.
+const COMPRESSION: [CParameter; 3] =
+    [CParameter::CompressionLevel(-3), CParameter::MinMatch(7), CParameter::HashLog(14)];
 const RECENT_FRAMES: usize = 32;
 const FOOTER: usize = 16;
 
@@ -101,7 +104,7 @@ impl Store {
 
     pub fn write(&self, bytes: &[u8]) -> FrameId {
         let packed = COMPRESSOR.with_borrow_mut(|compressor| {
-            compressor.set_compression_level(COMPRESSION_LEVEL)?;
+            COMPRESSION.into_iter().try_for_each(|parameter| compressor.set_parameter(parameter))?;
             compressor.compress(bytes)
         });
         let packed = self.or_note(packed);

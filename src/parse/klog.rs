@@ -146,7 +146,8 @@ pub fn unescape(text: &str) -> Cow<'_, str> {
     }
     let mut plain = String::with_capacity(text.len());
     let mut rest = text;
-    while let Some((before, after)) = rest.split_once('\\') {
+    while let Some(backslash) = memchr::memchr(b'\\', rest.as_bytes()) {
+        let (before, after) = (&rest[..backslash], &rest[backslash + 1..]);
         plain.push_str(before);
         let hex =
             |digits: usize| Some((char::from_u32(u32::from_str_radix(after.get(1..=digits)?, 16).ok()?)?, digits + 1));

@@ -77,7 +77,8 @@ impl FieldList {
         if value.is_empty() {
             return;
         }
-        self.0.reserve(name.len() + value.len() + 2);
+        // Room for the usual few fields at once.
+        self.0.reserve((name.len() + value.len() + 2).max(if self.0.is_empty() { 256 } else { 0 }));
         self.0.push_str(name);
         self.0.push(AFTER_NAME);
         if memchr::memchr2(AFTER_NAME as u8, AFTER_VALUE as u8, value.as_bytes()).is_some() {
@@ -111,6 +112,6 @@ impl FieldList {
     }
 
     pub fn into_packed(self) -> Box<str> {
-        self.0.into()
+        self.0.as_str().into()
     }
 }

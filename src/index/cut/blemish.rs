@@ -11,6 +11,9 @@ pub const EMPTY_DOCUMENT: &str = "is empty";
 
 /// What is wrong with some whole lines of a log. A single NUL is not: the controller manager writes one into zone names.
 pub fn in_lines(text: &[u8]) -> impl Iterator<Item = &'static str> {
+    // Nearly every block is ASCII without a NUL. One pass, which the compiler vectorises, shows that.
+    let is_plain = text.iter().fold(0, |seen, byte| seen | byte | byte.wrapping_sub(1)) < 0x80;
+    let text = if is_plain { &[] } else { text };
     let nul_run = memchr::memchr(0, text).and_then(|first| memmem::find(&text[first..], &[0; 2]));
     // A character that the end of the file cuts is part of a cut line.
     let not_utf8 = str::from_utf8(text).err().and_then(|error| error.error_len());
