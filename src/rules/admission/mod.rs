@@ -19,16 +19,5 @@ pub(super) const FAMILY: Family = Family {
     toml: &[include_str!("signatures.toml")],
 };
 
-/// The rules that can explain why a pod does not run or is not ready.
-const POD_FAULTS: &[&str] = &[
-    "crash-loop",
-    "oom-killed",
-    "probe-failing",
-    "image-pull-failing",
-    "container-config-error",
-    "sandbox-failing",
-    "volume-mount-failing",
-    "pod-unschedulable",
-    "taint-eviction",
-    "node-not-ready",
-];
+/// The rules that can explain why a pod does not run or is not ready: its own faults, and its node's.
+const POD_AND_NODE_FAULTS: [&[&str]; 2] = [super::workload::POD_FAULTS, &["taint-eviction", "node-not-ready"]];

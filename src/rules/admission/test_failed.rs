@@ -1,6 +1,6 @@
 use itertools::Itertools;
 
-use super::POD_FAULTS;
+use super::POD_AND_NODE_FAULTS;
 use super::refusal::Sort;
 use super::test_surroundings::Surroundings;
 use crate::case::test_run::{Outcome, Test};
@@ -131,7 +131,7 @@ fn accuse(case: &Case, test: &Test, surroundings: &Surroundings, finding: &mut F
             let (pods, words) = (surroundings.pods(test), text.split(|c| !is_name(c)).collect_vec());
             let named = pods.iter().filter(|pod| words.contains(&&*pod.name)).cloned().collect_vec();
             let waited_for = if named.is_empty() && shows == "timeout" { pods } else { named };
-            waited_for.into_iter().for_each(|pod| blame(POD_FAULTS, pod));
+            itertools::iproduct!(waited_for, POD_AND_NODE_FAULTS).for_each(|(pod, rules)| blame(rules, pod));
             return if shows == "timeout" { "it timed out" } else { "one of its checks failed" };
         }
     };

@@ -1,6 +1,6 @@
 use itertools::Itertools;
 
-use super::POD_FAULTS;
+use super::POD_AND_NODE_FAULTS;
 use super::backend::{Backend, Webhook, Webhooks};
 use super::client::{self, Client, Judge, RECENT, State};
 use super::refusal::{self, Refusal, Requester, Sort};
@@ -206,7 +206,7 @@ impl Outage<'_> {
                 });
                 for pod in unready.iter().filter(|_| !is_certificate) {
                     finding.culprits.push(pod.reference());
-                    finding.blame_at(POD_FAULTS, pod.reference(), story.example.last);
+                    for rules in POD_AND_NODE_FAULTS { finding.blame_at(rules, pod.reference(), story.example.last); }
                 }
                 finding.next_steps.extend(match unready.first() {
                     _ if is_certificate => None,
