@@ -6,8 +6,11 @@
 mod archive;
 mod case;
 mod cli;
+mod cluster;
+mod evidence;
 mod fleet;
 mod index;
+mod investigation;
 mod layout;
 mod limits;
 mod parse;

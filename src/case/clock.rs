@@ -9,8 +9,8 @@ use super::gather::each;
 use super::host_clock::HostClock;
 use super::{Case, FileId, Settings};
 use crate::layout::Format;
-use crate::parse::stamp::{self, PLACEHOLDER_YEAR, Stamp};
 use crate::parse::{self, record};
+use crate::time::stamp::{self, PLACEHOLDER_YEAR, Stamp};
 use crate::time::{Span, Time};
 
 /// Zones and slow gathers put lines a little after the gather's end.

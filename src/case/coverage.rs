@@ -71,7 +71,7 @@ impl Case {
                             && !source::CONTROL_PLANE.contains(&log.as_str())
                             && log != source::TEST =>
                         {
-                            ("pods", "")
+                            (source::PODS, "")
                         }
                         log if log == source::TEST => (source::TEST, ""),
                         log => (log.as_str(), self.node_of(origin, &span.host)),
@@ -101,6 +101,17 @@ impl Case {
     /// One source's spans, a node each.
     pub fn covered<'a>(&'a self, source: &'a str) -> impl Iterator<Item = &'a Covered> {
         self.coverage().iter().filter(move |covered| covered.source == source)
+    }
+
+    /// The time of a log's last line.
+    pub fn log_end(&self, file: super::FileId) -> Option<Time> {
+        self.clock.resolve(file, self.member(file).pieces.last()?.last)
+    }
+
+    /// The logs of containers and nodes.
+    pub fn logs(&self) -> impl Iterator<Item = super::FileId> {
+        let is_log = |member: &Member| matches!(member.origin.format, layout::Format::Log | layout::Format::Journal);
+        self.files().filter(move |(_, member)| is_log(member)).map(|(file, _)| file)
     }
 
     pub fn has(&self, source: &str) -> bool {

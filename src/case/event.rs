@@ -52,6 +52,11 @@ impl<'a> Event<'a> {
         self.fields.message.trim_start_matches("(combined from similar events): ")
     }
 
+    /// Its `type`.
+    pub fn sort(self) -> &'static str {
+        if self.is_warning { "Warning" } else { "Normal" }
+    }
+
     /// When it first and last happened.
     pub fn span(self) -> Option<(Time, Time)> {
         self.first.or(self.last).zip(self.last)

@@ -11,7 +11,7 @@ use crate::index::Damage;
 use crate::layout::{Format, source};
 use crate::parse::object::Header;
 use crate::parse::{self, record};
-use crate::time::Time;
+use crate::time::{Span, Time};
 use crate::wording::{list, shorten};
 
 /// What `oc adm must-gather` prints when it gives up, most telling first, with what that means and what to do.
@@ -59,13 +59,23 @@ impl Case {
     /// A `timestamp` file gets a line at the start and the end of each part. The outer one is by the user's own clock,
     /// which may be wrong. A separate audit gather may be days later, and the objects are as of their own gather.
     pub(super) fn stated_gather(&self) -> Option<(Time, Range<FileId>)> {
-        let end_of = |file| {
-            parse::lines(&self.bytes(file)).filter_map(|(_, line)| record::peel(line, Format::Log).stamp().utc()).max()
-        };
+        let end_of = |file| self.stated_times(file).into_iter().max();
         let has_objects = |file| each(self.gathered_with(file)).any(|file| self.member(file).objects > 0);
         let ends =
             self.time_files().filter_map(|file| Some((has_objects(file), !self.is_outer(file), end_of(file)?, file)));
         ends.max().map(|(.., end, file)| (end, self.gathered_with(file)))
+    }
+
+    /// When the gather began. An object may have been listed then, so its state is not known to have lasted any longer.
+    pub fn gather_start(&self) -> Time {
+        // An earlier time is another gather's.
+        const LONGEST_GATHER: Span = Span::hours(2);
+        let starts = self.time_files().filter_map(|file| self.stated_times(file).first().copied());
+        starts.filter(|start| self.now() - *start <= LONGEST_GATHER).fold(self.now(), Time::min)
+    }
+
+    fn stated_times(&self, file: FileId) -> Vec<Time> {
+        parse::lines(&self.bytes(file)).filter_map(|(_, line)| record::peel(line, Format::Log).stamp().utc()).collect()
     }
 
     /// For each input whose gather failed or was cut short, the file that shows it and why.

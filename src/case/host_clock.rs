@@ -7,8 +7,7 @@ use jiff::tz::{Offset, TimeZone};
 
 use super::{Case, FileId};
 use crate::layout::source;
-use crate::parse::stamp;
-use crate::time::{Span, Time};
+use crate::time::{Span, Time, stamp};
 
 pub(super) struct HostClock {
     /// The files of the sosreport.

@@ -6,6 +6,7 @@
 
 mod clock;
 mod coverage;
+pub mod errors;
 mod event;
 mod gather;
 mod host_clock;
@@ -142,6 +143,11 @@ impl Case {
     /// Reads text that is no log line, such as an Event's or a condition's message, with a signature's wordings.
     pub fn read(&self, signature: &str, text: &str) -> Option<FieldList> {
         self.signatures.read(signature, text)
+    }
+
+    /// What a table of errors says of the entry with this `word`.
+    pub fn meaning(&self, table: &str, word: &str) -> FieldList {
+        self.signatures.named(table).map(|table| table.meaning_of(word)).unwrap_or_default()
     }
 
     /// The end of the gather, or else the latest time in the case. Every age counts from here.

@@ -11,7 +11,7 @@ use crate::parse::object::{Header, Lines};
 use crate::time::{Span, Time};
 
 /// An API object, or a `Component`, `AdmissionPlugin`, `Webhook`, `Taint`, `Finalizer`, `Image`, `Alert` or `Test`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct ObjectRef {
     pub kind: String,
     pub namespace: Option<String>,
@@ -31,6 +31,33 @@ impl ObjectRef {
     /// Something that is in no namespace.
     pub fn global(kind: &str, name: &str) -> ObjectRef {
         ObjectRef::new(kind, "", name)
+    }
+
+    /// A program, such as `etcd`, which need not be an object.
+    pub fn component(name: &str) -> ObjectRef {
+        ObjectRef::global("Component", name)
+    }
+
+    pub fn node(name: &str) -> ObjectRef {
+        ObjectRef::global("Node", name)
+    }
+
+    pub fn pod(namespace: &str, name: &str) -> ObjectRef {
+        ObjectRef::new("Pod", namespace, name)
+    }
+
+    pub fn operator(name: &str) -> ObjectRef {
+        ObjectRef::global("ClusterOperator", name)
+    }
+
+    pub fn webhook(name: &str) -> ObjectRef {
+        ObjectRef::global("Webhook", name)
+    }
+
+    /// `Deployment shop/web`, as a sentence has it.
+    pub fn told(&self) -> String {
+        let namespace = self.namespace.as_ref().map(|namespace| format!("{namespace}/")).unwrap_or_default();
+        format!("{} {namespace}{}", self.kind, self.name)
     }
 
     pub fn namespace(&self) -> &str {
@@ -106,6 +133,10 @@ impl<'a> Object<'a> {
         self.header.finalizers as usize
     }
 
+    pub fn finalizers(self) -> impl Iterator<Item = &'a str> + Clone {
+        self.get("metadata.finalizers").items().map(Value::str)
+    }
+
     pub fn condition_count(self) -> usize {
         self.header.conditions as usize
     }
@@ -170,6 +201,11 @@ impl<'a> Object<'a> {
         self.condition(condition).is_some_and(Condition::is_true)
     }
 
+    /// The condition of this type, if it is true.
+    pub fn when_true(self, name: &str) -> Option<Condition<'a>> {
+        self.condition(name).filter(|condition| condition.is_true())
+    }
+
     /// The controlling owner, or else the first, whether or not it was gathered.
     pub fn owner(self) -> Option<ObjectRef> {
         let mut owners = self.get("metadata.ownerReferences").items();
@@ -180,19 +216,7 @@ impl<'a> Object<'a> {
 
     /// What a user deployed: a pod's Deployment, StatefulSet, DaemonSet or CronJob. A bare or static pod is its own.
     pub fn workload(self) -> ObjectRef {
-        let is_workload = |owner: &ObjectRef| {
-            [
-                "ReplicaSet",
-                "Deployment",
-                "StatefulSet",
-                "DaemonSet",
-                "Job",
-                "CronJob",
-                "ReplicationController",
-                "DeploymentConfig",
-            ]
-            .contains(&&*owner.kind)
-        };
+        let is_workload = |owner: &ObjectRef| super::kind::WORKLOADS.contains(&&*owner.kind);
         let Some(owner) = self.owner().filter(is_workload) else { return self.reference() };
         let hash = self.label("pod-template-hash").str();
         match self.case.resolve(&owner) {

@@ -1,6 +1,6 @@
 //! Finding objects. Identity is group, kind, namespace and name; of several copies the newest counts.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::OnceLock;
 
 use itertools::Itertools;
@@ -17,8 +17,8 @@ type Row = (u32, u32, u32);
 pub(super) struct Objects {
     /// Sorted by kind, then group.
     kinds: Vec<Merged>,
-    /// Kinds and namespaces of which a whole list was gathered.
-    listed: OnceLock<HashSet<(String, String, String)>>,
+    /// For a kind and a namespace, the groups of which a whole list was gathered.
+    listed: OnceLock<HashMap<(String, String), Vec<String>>>,
     /// Whether any objects are current. If so, those of older snapshots are left out.
     has_current: bool,
 }
@@ -122,23 +122,23 @@ impl Case {
 
     /// Whether a whole, undamaged list of this kind was gathered for the namespace. Only then does absence mean anything.
     pub fn was_listed(&self, kind: Kind, namespace: &str) -> bool {
+        self.groups_listed(kind.name, namespace).any(|group| group == kind.group)
+    }
+
+    /// Whether an object is known not to exist.
+    pub fn lacks(&self, object: &super::ObjectRef) -> bool {
+        self.groups_listed(&object.kind, object.namespace()).next().is_some() && self.resolve(object).is_none()
+    }
+
+    fn groups_listed(&self, kind: &str, namespace: &str) -> impl Iterator<Item = &String> {
         let listed = self.objects.listed.get_or_init(|| {
-            let members = self
-                .files()
-                .map(|(_, member)| member)
-                .filter(|member| member.origin.format == Format::Objects && !member.origin.snapshot);
-            members
-                .flat_map(|member| {
-                    member
-                        .lists
-                        .iter()
-                        .map(|(group, kind)| (group.clone(), kind.clone(), member.origin.namespace.clone()))
-                })
-                .collect()
+            let origins = self.files().map(|(_, member)| (&member.origin, &member.lists));
+            let current = origins.filter(|(origin, _)| origin.format == Format::Objects && !origin.snapshot);
+            let lists = current.flat_map(|(origin, lists)| lists.iter().map(move |list| (list.clone(), origin)));
+            lists.map(|((group, kind), origin)| ((kind, origin.namespace.clone()), group)).into_group_map()
         });
-        [namespace, crate::layout::ALL_NAMESPACES]
-            .iter()
-            .any(|namespace| listed.contains(&(kind.group.to_owned(), kind.name.to_owned(), (*namespace).to_owned())))
+        let keys = [namespace, crate::layout::ALL_NAMESPACES].map(|namespace| (kind.to_owned(), namespace.to_owned()));
+        keys.into_iter().filter_map(|key| listed.get(&key)).flatten()
     }
 
     pub(super) fn is_outdated(&self, index: usize, member: u32) -> bool {

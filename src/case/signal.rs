@@ -8,8 +8,8 @@ use memchr::memmem::Finder;
 use super::{Case, FileId, ObjectRef, Place};
 use crate::index::Hit;
 use crate::layout::{Format, Origin, Run};
-use crate::parse::stamp::Stamp;
 use crate::signature::{BUILT_INTO_SCAN, Fields, Signatures};
+use crate::time::stamp::Stamp;
 use crate::time::{Span, Time};
 
 /// Copies of one line can carry the kubelet's, the journal's or the logger's time.

@@ -6,7 +6,7 @@ use super::report_args::{FailOn, ReportArgs};
 use super::rule_args::RuleArgs;
 use super::window_args::WindowArgs;
 use super::{Global, Outcome, output};
-use crate::report::{self, Format};
+use crate::report::Format;
 use crate::rules::Scope;
 
 /// Tell what happened in one case
@@ -43,13 +43,14 @@ pub struct Args {
 impl Args {
     pub(super) fn run(self, global: &Global) -> Result<Outcome> {
         let file_formats = self.out.iter().map(|path| Format::of_path(path)).collect::<Result<Vec<_>>>()?;
-        let rules = self.rules.load()?;
+        let rules = self.rules.load(global)?;
         self.report.check(&rules)?;
-        let case = global.open(&self.inputs, &rules.signatures)?;
-        let scope = Scope { namespace: self.namespace, window: self.window.resolve(&case)? };
-        let report = report::analyse(&case, &rules, &scope);
+        let investigation = global.open(&self.inputs, &rules)?;
+        let case = &investigation.case;
+        let scope = Scope { namespace: self.namespace, window: self.window.resolve(case)? };
+        let report = investigation.report(&scope);
         let outcome = if self.fail_on.is_met(&report) { Outcome::Negative } else { Outcome::Done };
-        let prepared = self.report.prepare(&case, report)?;
+        let prepared = self.report.prepare(case, report)?;
         for (path, format) in self.out.iter().zip(file_formats) {
             let rendered = prepared.render_for_file(format)?;
             case.check()?;
@@ -60,7 +61,7 @@ impl Args {
         let printed = output::print(&rendered);
         drop(prepared);
         // The process is about to end, and freeing a large case takes as long as a warm run.
-        std::mem::forget(case);
+        std::mem::forget(investigation);
         // A reader that stops early must not turn a failed gate into a pass.
         printed.or_else(|error| if output::is_closed_pipe(&error) { Ok(()) } else { Err(error) }).map(|()| outcome)
     }

@@ -1,14 +1,34 @@
 //! The command line: arguments, progress and exit codes. A file for each command, and no logic.
 
 mod analyze;
+mod audit;
+mod batch;
 mod cache;
-mod fleet;
-mod lookup;
-mod open;
+mod case_args;
+mod completions;
+mod conclusion;
+mod describe;
+mod diff;
+mod events;
+mod get;
+mod global;
+mod grep;
+mod logs;
+mod ls;
+mod man;
+mod map_store;
+mod merge;
+mod object_args;
 mod output;
 mod report_args;
+mod row_args;
 mod rule_args;
 mod rules;
+mod schema;
+mod show;
+mod timeline;
+mod use_case;
+mod why;
 mod window_args;
 
 use std::process::ExitCode;
@@ -16,7 +36,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
-use open::Global;
+use global::Global;
 
 /// Tells what happened in an OpenShift must-gather archive.
 #[derive(Parser)]
@@ -40,10 +60,23 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Analyze(analyze::Args),
-    #[command(flatten)]
-    Lookup(lookup::Command),
-    #[command(flatten)]
-    Fleet(fleet::Command),
+    Why(why::Args),
+    Timeline(timeline::Args),
+    Get(get::Args),
+    Describe(describe::Args),
+    Logs(logs::Args),
+    Events(events::Args),
+    Audit(audit::Args),
+    Grep(grep::Args),
+    Show(show::Args),
+    Ls(ls::Args),
+    Use(use_case::Args),
+    Batch(batch::Args),
+    Merge(merge::Args),
+    Diff(diff::Args),
+    Schema(schema::Args),
+    Completions(completions::Args),
+    Man(man::Args),
     Rules(rules::Args),
     Cache(cache::Args),
 }
@@ -81,9 +114,24 @@ impl Cli {
             .build()?;
         pool.install(|| match self.command {
             Command::Analyze(args) => args.run(&self.global),
-            Command::Lookup(command) => command.run(&self.global),
-            Command::Fleet(command) => command.run(&self.global),
-            Command::Rules(args) => args.run(),
+            Command::Why(args) => args.run(&self.global),
+            Command::Timeline(args) => args.run(&self.global),
+            Command::Get(args) => args.run(&self.global),
+            Command::Describe(args) => args.run(&self.global),
+            Command::Logs(args) => args.run(&self.global),
+            Command::Events(args) => args.run(&self.global),
+            Command::Audit(args) => args.run(&self.global),
+            Command::Grep(args) => args.run(&self.global),
+            Command::Show(args) => args.run(&self.global),
+            Command::Ls(args) => args.run(&self.global),
+            Command::Use(args) => args.run(&self.global),
+            Command::Batch(args) => args.run(&self.global),
+            Command::Merge(args) => args.run(&self.global),
+            Command::Diff(args) => args.run(&self.global),
+            Command::Schema(args) => args.run(),
+            Command::Completions(args) => args.run(),
+            Command::Man(args) => args.run(),
+            Command::Rules(args) => args.run(&self.global),
             Command::Cache(args) => args.run(),
         })
     }

@@ -1,7 +1,5 @@
 //! The flags that shape a report, shared by `analyze` and `batch`.
 
-mod map_store;
-
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
@@ -9,7 +7,7 @@ use itertools::Itertools;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use self::map_store::MapStore;
+use super::map_store::MapStore;
 use crate::case::Case;
 use crate::report::html::Exhibits;
 use crate::report::redact::Redaction;

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 
+use super::Global;
 use crate::rules::{RuleSet, read_folder};
+use std::sync::Arc;
 
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct RuleArgs {
@@ -18,7 +20,7 @@ pub struct RuleArgs {
 }
 
 impl RuleArgs {
-    pub fn load(&self) -> Result<RuleSet> {
+    pub fn load(&self, global: &Global) -> Result<Arc<RuleSet>> {
         let default = dirs::config_dir().map(|config| config.join("mustread/rules")).filter(|folder| folder.is_dir());
         let mut files = default.as_deref().map(read_folder).transpose()?.unwrap_or_default();
         for folder in &self.folders {
@@ -29,6 +31,8 @@ impl RuleArgs {
         let once_each = files
             .into_iter()
             .unique_by(|file| std::fs::canonicalize(&file.name).unwrap_or_else(|_| file.name.clone().into()));
-        RuleSet::with(once_each.collect(), &self.disabled)
+        let rules = RuleSet::with(once_each.collect(), &self.disabled)?;
+        rules.warnings.iter().for_each(|warning| global.warn(warning));
+        Ok(Arc::new(rules))
     }
 }

@@ -3,7 +3,8 @@ use itertools::Itertools;
 
 use super::rule_args::RuleArgs;
 use super::{Outcome, output};
-use crate::rules::{RuleSet, manual};
+use crate::rules::RuleSet;
+use crate::rules::manual;
 use crate::wording::{nearest, printable};
 
 const WIDTH: usize = 100;
@@ -29,11 +30,11 @@ pub struct Args {
 }
 
 impl Args {
-    pub(super) fn run(self) -> Result<Outcome> {
+    pub(super) fn run(self, global: &super::Global) -> Result<Outcome> {
         if self.markdown {
             return output::print(&manual::markdown(&RuleSet::built_in())).map(|()| Outcome::Done);
         }
-        let set = self.rules.load()?;
+        let set = self.rules.load(global)?;
         let text = match &self.name {
             Some(name) => {
                 let unknown = || {

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use jiff::tz::TimeZone;
 
-use super::open::time_zone;
+use super::global::time_zone;
 use crate::case::Case;
 use crate::query::moment::{Moment, duration};
 use crate::rules::Window;

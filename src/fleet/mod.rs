@@ -7,7 +7,7 @@ pub mod batch;
 pub mod diff;
 pub mod folder;
 pub mod merge;
-mod names;
+
 mod page;
 pub mod plan;
 pub mod stored;

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::store::{FrameId, Section};
 use crate::layout::Origin;
 use crate::parse::object::{EventFields, GroupKind, Header};
-use crate::parse::stamp::Stamp;
 use crate::time::Time;
+use crate::time::stamp::Stamp;
 
 #[derive(Serialize, Deserialize)]
 pub struct Catalog {

@@ -9,9 +9,9 @@ use super::catalog::{Hit, LogSpan};
 use super::harvest::Hits;
 use crate::layout::{Format, Origin, source};
 use crate::parse::record::{self, Level, Line};
-use crate::parse::stamp::Stamp;
 use crate::parse::{self, audit, colour, klog, template};
 use crate::signature::{BUILT_INTO_SCAN, FieldList, Signatures};
+use crate::time::stamp::Stamp;
 
 /// Hits kept for one object in one file, unless the signature says otherwise.
 const KEEP_PER_OBJECT: u32 = 100;
@@ -224,7 +224,7 @@ impl Scan<'_> {
                 fields.add("decision", &record.annotations.decision);
             }
             let stamp =
-                parse::stamp::iso(record.stage_timestamp.as_bytes()).map(|(stamp, _)| stamp).unwrap_or_default();
+                crate::time::stamp::iso(record.stage_timestamp.as_bytes()).map(|(stamp, _)| stamp).unwrap_or_default();
             let fingerprint = xxh3_64(record.id.as_bytes()) as u32;
             let hit = Hit {
                 member: self.member,

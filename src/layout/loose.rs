@@ -6,6 +6,7 @@ use regex::bytes::Regex;
 
 use super::{Format, Origin, source};
 use crate::parse::{self, colour, record, transcript};
+use regex::bytes::regex;
 
 /// How many lines from the top decide whether a file is a log.
 const SAMPLE_LINES: usize = 200;
@@ -15,10 +16,6 @@ fn pattern(source: &str) -> Regex {
     Regex::new(&format!("(?m-u){source}")).expect("a valid pattern")
 }
 
-static YAML_START: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\A(?:---|%YAML|(?:- )?"?[A-Za-z]+"?:(?: |$))"#));
-static YAML_OBJECT: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^(?:- |  )?"?apiVersion"?: +\S"#));
-static JSON_KEY: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\A\s*(?:\[\s*)?\{\s*"(\w+)""#));
-static JSON_OBJECT: LazyLock<Regex> = LazyLock::new(|| pattern(r#""apiVersion"\s*:"#));
 static TEST_OUTPUT: LazyLock<Regex> = LazyLock::new(|| {
     let ginkgo =
         r"^\s*STEP: |^Running Suite: |^\s*(?:\xE2\x80\xA2 )?(?:Failure(?: in [^\[\n]+)? \[[\d.]+ seconds|\[FAILED\] )";
@@ -29,8 +26,6 @@ static TEST_OUTPUT: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// A container's image build prints `STEP: ` too, so that alone makes no test log.
 static ONLY_A_STEP: LazyLock<Regex> = LazyLock::new(|| pattern(r"\A\s*STEP: "));
-static GINKGO_CONTEXT: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"\[(?:It|BeforeEach|AfterEach|sig-[a-z-]+)\]|STEP: .*(?:amespace|\d\d/\d\d/\d\d \d\d:)"));
 static AUDIT: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\A(?:\S+ )?\{.*"auditID": ?""#));
 /// What is left of a log line when its start was not copied.
 static LOG_LINE: LazyLock<Regex> =
@@ -72,7 +67,10 @@ pub fn is_audit(head: &[u8]) -> bool {
 }
 
 pub fn first_json_key(head: &[u8]) -> &[u8] {
-    JSON_KEY.captures(sample(head)).and_then(|found| found.get(1)).map_or(&[], |key| key.as_bytes())
+    regex!(r#"(?m-u)\A\s*(?:\[\s*)?\{\s*"(\w+)""#)
+        .captures(sample(head))
+        .and_then(|found| found.get(1))
+        .map_or(&[], |key| key.as_bytes())
 }
 
 pub fn is_objects(head: &[u8]) -> bool {
@@ -80,24 +78,27 @@ pub fn is_objects(head: &[u8]) -> bool {
     let text = sample(&head[offset..]);
     match first_json_key(text) {
         b"apiVersion" | b"kind" => true,
-        b"items" | b"metadata" => JSON_OBJECT.is_match(text),
-        _ => YAML_START.is_match(line) && YAML_OBJECT.is_match(text),
+        b"items" | b"metadata" => regex!(r#"(?m-u)"apiVersion"\s*:"#).is_match(text),
+        _ => {
+            regex!(r#"(?m-u)\A(?:---|%YAML|(?:- )?"?[A-Za-z]+"?:(?: |$))"#).is_match(line)
+                && regex!(r#"(?m-u)^(?:- |  )?"?apiVersion"?: +\S"#).is_match(text)
+        }
     }
 }
 
 fn is_test_output(text: &[u8]) -> bool {
     let mut marks = TEST_OUTPUT.find_iter(text).take(SAMPLE_LINES);
     marks.any(|mark| !ONLY_A_STEP.is_match(mark.as_bytes()))
-        || TEST_OUTPUT.is_match(text) && GINKGO_CONTEXT.is_match(text)
+        || TEST_OUTPUT.is_match(text)
+            && regex!(r"(?m-u)\[(?:It|BeforeEach|AfterEach|sig-[a-z-]+)\]|STEP: .*(?:amespace|\d\d/\d\d/\d\d \d\d:)")
+                .is_match(text)
 }
 
 /// A program's own `<time> INFO server: started` has the same shape.
 fn is_journal_line(line: &[u8]) -> bool {
-    static HOST: LazyLock<Regex> = LazyLock::new(|| pattern(r"\A[\w.-]+\z"));
-    static LEVEL: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?i)\A(?:trace|debug|info|notice|warn|warning|error|fatal)\z"));
     let host = record::peel(line, Format::Journal).host;
-    HOST.is_match(&host) && !LEVEL.is_match(&host)
+    regex!(r"(?m-u)\A[\w.-]+\z").is_match(&host)
+        && !regex!(r"(?m-u)(?i)\A(?:trace|debug|info|notice|warn|warning|error|fatal)\z").is_match(&host)
 }
 
 fn writer(text: &[u8]) -> &'static str {

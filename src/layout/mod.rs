@@ -13,6 +13,7 @@ mod sonobuoy;
 mod sosreport;
 mod support_bundle;
 
+pub use crate::parse::Format;
 use serde::{Deserialize, Serialize};
 
 /// The names of the sources that signatures, rules and reports know. Any other log is named after its container or unit.
@@ -26,6 +27,8 @@ pub mod source {
     pub const RUNTIME: &str = "crio";
     pub const AUDIT: &str = "audit";
     pub const TEST: &str = "test";
+    /// Every container but the control plane's, where their coverage is told as one.
+    pub const PODS: &str = "pods";
     pub const EVENTS: &str = "events";
     pub const OBJECTS: &str = "objects";
     /// A journal of several units. Each of its lines has a source of its own.
@@ -62,26 +65,6 @@ pub mod source {
 /// The [`Origin::namespace`] of a list that spans the whole cluster.
 pub const ALL_NAMESPACES: &str = "*";
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Format {
-    /// A container's or a program's output, with or without the kubelet's or the CRI's prefix.
-    Log,
-    /// `journalctl` as text or JSON, or syslog.
-    Journal,
-    TestLog,
-    Junit,
-    Audit,
-    /// API objects, as YAML or JSON.
-    Objects,
-    /// YAML or JSON that is not API objects. It is parsed when a rule asks for its source.
-    Data,
-    /// The times at which the gather ran.
-    GatherTime,
-    /// Stored for `show` and `grep`, and not analysed.
-    #[default]
-    Other,
-}
-
 /// Which run of a container a log is from, oldest first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Run {
@@ -108,12 +91,6 @@ pub struct Origin {
     pub snapshot: bool,
     /// Only some of the log's lines were kept.
     pub is_excerpt: bool,
-}
-
-impl Format {
-    pub fn is_log(self) -> bool {
-        matches!(self, Format::Log | Format::Journal | Format::TestLog | Format::Audit)
-    }
 }
 
 impl Origin {

@@ -4,15 +4,19 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
+use regex::bytes::regex;
 
-static CODE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?-u)\x1b\[[0-9;]*[mK]").expect("a valid pattern"));
 /// `[5m]` is a Prometheus range and stays: a pasted code is never followed by the closing bracket.
 static PASTED_CODE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?-u)\x1b\[[0-9;]*[mK]|(\[[0-9]+m\])|\[[0-9]{1,2}(?:;[0-9]{1,3})*m").expect("a valid pattern")
 });
 
 pub fn strip(text: &[u8]) -> Cow<'_, [u8]> {
-    if memchr::memchr(0x1b, text).is_some() { CODE.replace_all(text, &b""[..]) } else { text.into() }
+    if memchr::memchr(0x1b, text).is_some() {
+        regex!(r"(?-u)\x1b\[[0-9;]*[mK]").replace_all(text, &b""[..])
+    } else {
+        text.into()
+    }
 }
 
 /// Also removes codes that lost their escape byte on the way through a browser or a ticket.

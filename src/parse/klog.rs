@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::stamp;
+use crate::time::stamp;
 
 /// Runtimes cut lines at 8 KiB or more.
 const SHORTEST_CUT_LINE: usize = 8000;

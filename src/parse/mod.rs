@@ -8,12 +8,40 @@ pub mod object;
 pub mod record;
 #[cfg(test)]
 mod samples;
-pub mod stamp;
+
 pub mod template;
 pub mod test_output;
 #[cfg(test)]
 mod tests;
 pub mod transcript;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Format {
+    /// A container's or a program's output, with or without the kubelet's or the CRI's prefix.
+    Log,
+    /// `journalctl` as text or JSON, or syslog.
+    Journal,
+    TestLog,
+    Junit,
+    Audit,
+    /// API objects, as YAML or JSON.
+    Objects,
+    /// YAML or JSON that is not API objects. It is parsed when a rule asks for its source.
+    Data,
+    /// The times at which the gather ran.
+    GatherTime,
+    /// Stored for `show` and `grep`, and not analysed.
+    #[default]
+    Other,
+}
+
+impl Format {
+    pub fn is_log(self) -> bool {
+        matches!(self, Format::Log | Format::Journal | Format::TestLog | Format::Audit)
+    }
+}
 
 pub const NUL_RUN: &str = "has a run of NUL bytes where text was lost, as after a crash of its host";
 pub const NOT_UTF8: &str = "has bytes that are not UTF-8, which are shown as \u{fffd}";

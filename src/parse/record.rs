@@ -6,10 +6,10 @@ use std::collections::HashMap;
 use memchr::{memchr, memmem};
 use serde::Deserialize;
 
-use super::stamp::{self, Stamp};
 use super::{klog, lines};
-use crate::layout::Format;
+use crate::parse::Format;
 use crate::time::Time;
+use crate::time::stamp::{self, Stamp};
 
 /// How far to look for the rest of a record. In a merged journal other hosts' lines lie in between.
 const MOST_JOINED_LINES: usize = 2000;

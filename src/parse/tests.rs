@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 use proptest::prelude::*;
 
 use super::record::{self, Level};
-use super::stamp::{self, Stamp};
 use super::{audit, colour, klog, lines, samples, seeded, template, transcript};
 use crate::layout::{self, Format};
 use crate::time::Time;
+use crate::time::stamp::{self, Stamp};
 
 const FORMS: [&str; 13] = [
     r#"2024-03-05T14:02:11.123456789+01:00 stderr P E0305 14:02:11.123456       1 a.go:1] "Unhandled Error" err="x \"y\"" n=<"#,

@@ -24,10 +24,6 @@ pub struct Events {
     pub cite: bool,
 }
 
-pub fn type_of(event: Event) -> &'static str {
-    if event.is_warning { "Warning" } else { "Normal" }
-}
-
 /// A series counts if any of it lies within the period.
 pub fn is_within(view: &View, event: Event) -> bool {
     view.window.is_open() || event.span().is_some_and(|(first, last)| view.window.overlaps(Some(first), Some(last)))
@@ -66,7 +62,7 @@ impl Events {
             of_kind.filter(|event| kind.as_ref().is_none_or(|kind| *event.object_kind == **kind)).collect_vec();
         let is_wanted = |event: &Event| {
             self.about.as_ref().is_none_or(|(_, name)| *event.object_name == **name)
-                && (self.types.is_empty() || self.types.contains(&type_of(*event)))
+                && (self.types.is_empty() || self.types.contains(&event.sort()))
                 && (self.reasons.is_empty()
                     || self.reasons.iter().any(|reason| reason.eq_ignore_ascii_case(&event.reason)))
                 && is_within(view, *event)
@@ -92,15 +88,7 @@ impl Events {
             let last = event.last.map_or("-".to_owned(), |time| view.date_and_time(time));
             let object = format!("{}/{}", event.object_kind.to_lowercase(), event.object_name);
             let file = if self.cite { view.citation(event.place) } else { String::new() };
-            shown([
-                &last,
-                &event.header.namespace,
-                type_of(event),
-                &event.reason,
-                &object,
-                &file,
-                &message(view, event),
-            ])
+            shown([&last, &event.header.namespace, event.sort(), &event.reason, &object, &file, &message(view, event)])
         });
         table::render((!self.no_headers).then_some(header).into_iter().chain(rows))
     }
@@ -127,7 +115,7 @@ fn write_json(view: &View, event: Event, out: &mut dyn Write) -> Result<()> {
     let fields = json!({
         "first_at": view.dated(event.first),
         "count": event.count,
-        "type": type_of(event),
+        "type": event.sort(),
         "reason": event.reason,
         "namespace": event.header.namespace,
         "name": event.header.name,

@@ -7,9 +7,9 @@ use memchr::{memchr, memrchr};
 use super::search::Part;
 use crate::case::{Case, FileId, Place};
 use crate::layout::Format;
-use crate::parse::stamp::Stamp;
 use crate::parse::{self, audit, colour, record};
 use crate::time::Time;
+use crate::time::stamp::Stamp;
 
 /// How far to look for a timed line after a Ginkgo v1 step, which has no time of its own.
 const STEPS_IN_A_ROW: usize = 10;

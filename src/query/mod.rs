@@ -16,6 +16,7 @@ mod search;
 mod table;
 pub mod timeline;
 mod view;
+pub mod why;
 
 pub use miss::Miss;
 pub use view::View;

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use jiff::civil;
 use jiff::tz::TimeZone;
 
-use crate::parse::stamp::{self, Stamp};
+use crate::time::stamp::{self, Stamp};
 use crate::time::{Span, Time};
 
 /// A clock time a little after the gather means that day, not the day before.

@@ -126,14 +126,9 @@ fn excerpt(line: &str, column: usize) -> String {
 
 /// Who asked for what, the answer and the time. The rest of an audit record is long and says little.
 fn audit_excerpt(line: &str) -> Option<String> {
-    static TELLING: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
-        let string = r#""(?:[^"\\]|\\.)*""#;
-        regex::Regex::new(&format!(
-            r#""(?:requestURI|verb|username|message|stageTimestamp)": ?{string}|"code": ?[0-9]+"#
-        ))
-        .expect("a valid pattern")
-    });
-    let parts = TELLING.find_iter(line).map(|part| part.as_str()).unique_by(|part| part.split(':').next());
+    let telling =
+        regex::regex!(r#""(?:requestURI|verb|username|message|stageTimestamp)": ?"(?:[^"\\]|\\.)*"|"code": ?[0-9]+"#);
+    let parts = telling.find_iter(line).map(|part| part.as_str()).unique_by(|part| part.split(':').next());
     let text = parts.map(|part| slice(part, 0, LONGEST_EXCERPT)).join("…");
     (!text.is_empty()).then(|| format!("…{text}…"))
 }

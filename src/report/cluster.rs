@@ -4,8 +4,9 @@ use itertools::Itertools;
 
 use super::model::{Cluster, Nodes, Operators, Pods};
 use crate::case::{Case, Object, kind};
+use crate::cluster::Pod;
+use crate::cluster::operator::complaints;
 use crate::layout::source;
-use crate::parse::document::Value;
 
 fn known(values: impl IntoIterator<Item = Option<String>>) -> Option<String> {
     values.into_iter().flatten().find(|text| !text.is_empty())
@@ -25,7 +26,10 @@ pub fn describe(case: &Case) -> Cluster {
     let (nodes, operators, pods) =
         (case.objects(kind::NODE), case.objects(kind::CLUSTER_OPERATOR), case.objects(kind::POD));
     let not_ready = names(&nodes, |node| !node.is("Ready"));
-    let restarts = |status: Value| status.key("restartCount").int().unwrap_or(0).unsigned_abs();
+    let complaining = |is_outage: bool| {
+        let of_sort = complaints(case).into_iter().filter(|complaint| complaint.is_outage() == is_outage);
+        of_sort.map(|complaint| complaint.operator.name().to_owned()).collect()
+    };
     Cluster {
         id: known([text(version, "spec.clusterID")]),
         name: known([text(infrastructure, "status.infrastructureName")]),
@@ -41,11 +45,8 @@ pub fn describe(case: &Case) -> Cluster {
         }),
         operators: (!operators.is_empty()).then(|| Operators {
             total: operators.len(),
-            // OpenShift 4.1 still called it Failing.
-            degraded: names(&operators, |operator| operator.is("Degraded") || operator.is("Failing")),
-            unavailable: names(&operators, |operator| {
-                operator.condition("Available").is_some_and(|available| available.is_false())
-            }),
+            degraded: complaining(false),
+            unavailable: complaining(true),
             progressing: names(&operators, |operator| operator.is("Progressing")),
         }),
         pods: (!pods.is_empty()).then(|| Pods {
@@ -56,11 +57,7 @@ pub fn describe(case: &Case) -> Cluster {
                 .counts()
                 .into_iter()
                 .collect(),
-            restarts: pods
-                .iter()
-                .flat_map(|pod| pod.get("status.containerStatuses").items())
-                .map(restarts)
-                .fold(0, u64::saturating_add),
+            restarts: pods.iter().map(|pod| pod.restarts() as u64).fold(0, u64::saturating_add),
         }),
     }
 }

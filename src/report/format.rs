@@ -70,3 +70,12 @@ pub fn render_timeline(format: Format, title: &str, timeline: &Timeline) -> Resu
         Format::Html => html::render_timeline(title, timeline)?,
     })
 }
+
+/// The formats of a document that has no page.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum DocumentFormat {
+    Text,
+    Json,
+    #[value(alias = "md")]
+    Markdown,
+}

@@ -16,24 +16,25 @@ mod rewrite;
 mod secrets;
 mod text;
 mod verdict;
+pub mod why;
 
 use rayon::prelude::*;
 
 pub use citation::Citer;
 pub use coverage::damaged;
-pub use format::{Format, Options, render_timeline};
+pub use format::{DocumentFormat, Format, Options, render_timeline};
 pub use model::Report;
 pub use narrow::narrow;
 pub use secrets::mask_secrets;
 
 use crate::case::Case;
-use crate::rules::{self, RuleSet, Scope};
+use crate::rules::{self, Scope};
 use crate::time::Time;
 
-/// Runs the rules over a case.
-pub fn analyse(case: &Case, rules: &RuleSet, scope: &Scope) -> Report {
+/// The report of a case. `findings` runs beside the reading of the cluster's header.
+pub fn assemble<'a>(case: &Case, findings: impl FnOnce() -> &'a [rules::Finding] + Send, scope: &Scope) -> Report {
     let (findings, (cluster, citer)) =
-        rayon::join(|| scope.narrow(rules.run(case)), || (cluster::describe(case), Citer::new(case)));
+        rayon::join(|| scope.narrow(findings()), || (cluster::describe(case), Citer::new(case)));
     let leads = rules::leads::find(case, &findings)
         .into_iter()
         .filter(|lead| scope.window.overlaps(Some(lead.first), Some(lead.last)));
@@ -47,7 +48,7 @@ pub fn analyse(case: &Case, rules: &RuleSet, scope: &Scope) -> Report {
         evidence: citer.cite(lead.place),
     });
     let leads = leads.map(masked).collect();
-    let findings: Vec<_> = findings.into_par_iter().map(|finding| cited(case, &citer, finding)).collect();
+    let findings: Vec<_> = findings.par_iter().map(|finding| cited(case, &citer, finding.clone())).collect();
     let coverage = coverage::describe(case);
     Report {
         schema_version: model::SCHEMA_VERSION,
@@ -103,7 +104,9 @@ fn cited(case: &Case, citer: &Citer, finding: rules::Finding) -> model::Finding 
         confidence: finding.confidence,
         title: finding.title,
         summary: finding.summary,
-        cause: finding.cause,
+        reason: finding.reason.word,
+        cause: finding.reason.cause,
+        trigger: None,
         measure: finding.measure.map(|(span, of)| model::Measure { seconds: span.as_seconds(), of: of.to_owned() }),
         subject: finding.subject,
         culprits: finding.culprits,

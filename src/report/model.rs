@@ -70,7 +70,7 @@ pub struct Operators {
 pub struct Pods {
     pub total: usize,
     pub by_phase: BTreeMap<String, usize>,
-    /// Container restarts in all pods.
+    /// The restarts of all containers, init containers too.
     #[serde(default)]
     pub restarts: u64,
 }
@@ -80,6 +80,9 @@ pub struct Finding {
     /// Unique, and stable for the same rule, subject and episode or reason.
     pub id: String,
     pub rule: String,
+    /// A stable word for the kind of cause, or `unknown`. The manual lists each rule's.
+    #[serde(default = "unknown")]
+    pub reason: String,
     pub severity: Severity,
     pub status: Status,
     pub confidence: Confidence,
@@ -101,6 +104,9 @@ pub struct Finding {
     pub affected: Vec<ObjectRef>,
     /// The ids of other findings. Reports nest this one under the first.
     pub caused_by: Vec<String>,
+    /// The change that set it off.
+    #[serde(default)]
+    pub trigger: Option<serde_json::Value>,
     pub timeline: Timeline,
     /// What no step cites.
     pub evidence: Vec<Evidence>,
@@ -111,6 +117,10 @@ pub struct Finding {
     /// Where the evidence stops.
     #[serde(default)]
     pub missing: Vec<String>,
+}
+
+fn unknown() -> String {
+    crate::rules::UNKNOWN_REASON.to_owned()
 }
 
 /// The length of time that sums up a finding.

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 /// Fields whose values are the program's own words, or times, and have to parse again.
-const FIXED: [&str; 16] = [
+const FIXED: &[&str] = &[
     "rule",
     "severity",
     "status",
@@ -30,8 +30,12 @@ fn visit(value: &mut Value, field: &str, change: &mut impl FnMut(&str, &mut Stri
         Value::Array(items) => items.iter_mut().for_each(|item| visit(item, field, change)),
         Value::Object(fields) => {
             // A finding's id is its rule and a hash. The cluster's is no such thing.
-            let is_finding = fields.contains_key("rule");
-            let is_fixed = |name: &str| FIXED.contains(&name) || (is_finding && name == "id");
+            let (is_finding, is_explanation) = (fields.contains_key("rule"), fields.contains_key("chain"));
+            let is_fixed = |name: &str| {
+                FIXED.contains(&name)
+                    || (name == "state" && is_explanation)
+                    || (is_finding && matches!(name, "id" | "reason"))
+            };
             fields.iter_mut().filter(|(name, _)| !is_fixed(name)).for_each(|(name, value)| visit(value, name, change));
         }
         _ => {}

@@ -1,32 +1,39 @@
 //! The rules, and the linking of their findings by cause. Rules open no files and print nothing.
 //!
-//! A folder here is a family: its `mod.rs` lists its rules, a file each, and its `signatures.toml` holds the wordings
-//! that they read.
+//! A family is a folder for one subject: its `mod.rs` lists its rules, a file each, and its TOML files hold the
+//! wordings that they read. No family imports another; what they share is in `common`, `cluster` or `evidence`.
 
-mod admission;
+mod access;
+mod api;
+mod certificates;
 mod common;
-mod control_plane;
-mod controllers;
-mod declared;
-mod finding;
+mod deletion;
+mod engine;
+mod etcd;
 pub mod leads;
-mod link;
-pub mod manual;
-mod namespace;
-mod node;
-mod openshift;
-mod scope;
-mod set;
-mod workload;
+mod network;
+mod nodes;
+mod operators;
+mod pods;
+mod prelude;
+mod scheduling;
+mod storage;
+mod test_runs;
+mod updates;
 
-pub use declared::read_folder;
-pub use finding::{Confidence, Finding, Severity, Status, Step};
-pub use scope::{Scope, Window};
-pub use set::RuleSet;
+pub use common::command;
+pub use engine::declared::read_folder;
+pub use engine::finding::{Confidence, Finding, Severity};
+pub use engine::link::Broken;
+pub use engine::manual;
+pub use engine::reason::{Reason, Reasons, UNKNOWN as UNKNOWN_REASON};
+pub use engine::scope::{Scope, Window};
+pub use engine::set::RuleSet;
 
 use crate::case::Case;
+pub use crate::evidence::{Status, Step};
 
-pub struct Rule {
+pub struct Rule<Check = fn(&Case) -> Vec<Finding>> {
     /// Names the symptom. Scripts rely on it.
     pub name: &'static str,
     /// One line.
@@ -34,8 +41,12 @@ pub struct Rule {
     /// What it looks at, when it fires and when it stays quiet. Markdown paragraphs.
     pub explanation: &'static str,
     pub tested_on: &'static [TestedOn],
-    pub check: fn(&Case) -> Vec<Finding>,
+    pub reasons: Reasons,
+    pub check: Check,
 }
+
+/// A general rule. It runs after the others and is told what they found broken, so that it can yield to them.
+pub type Net = Rule<fn(&Case, &Broken) -> Vec<Finding>>;
 
 /// The sort of evidence on which a rule has been seen to fire.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
@@ -51,16 +62,23 @@ pub enum TestedOn {
 
 struct Family {
     rules: &'static [Rule],
-    /// The text of its TOML files: the signatures that its rules read.
+    nets: &'static [Net],
+    /// The text of its TOML files: the signatures that its rules read, and its rules that are data.
     toml: &'static [&'static str],
 }
 
-const FAMILIES: [Family; 7] = [
-    namespace::FAMILY,
-    controllers::FAMILY,
-    admission::FAMILY,
-    control_plane::FAMILY,
-    node::FAMILY,
-    workload::FAMILY,
-    openshift::FAMILY,
+const FAMILIES: &[Family] = &[
+    access::FAMILY,
+    api::FAMILY,
+    certificates::FAMILY,
+    deletion::FAMILY,
+    etcd::FAMILY,
+    network::FAMILY,
+    nodes::FAMILY,
+    operators::FAMILY,
+    pods::FAMILY,
+    scheduling::FAMILY,
+    storage::FAMILY,
+    test_runs::FAMILY,
+    updates::FAMILY,
 ];

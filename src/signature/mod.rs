@@ -2,6 +2,7 @@
 //!
 //! Rules read signals and never log text, so a new Kubernetes wording is one more line of TOML.
 
+mod failure;
 mod fields;
 mod literals;
 mod matcher;
@@ -14,6 +15,7 @@ use regex::Regex;
 use serde::Deserialize;
 use toml::Spanned;
 
+pub use failure::Failure;
 pub use fields::{FieldList, Fields};
 pub use literals::Literals;
 pub use matcher::Matcher;
@@ -51,6 +53,9 @@ pub struct Wording {
     pub literal: Spanned<String>,
     /// Must match the message. Its named groups become fields.
     pub regex: Option<Spanned<String>>,
+    /// The message must show one of these failures of a call.
+    #[serde(default)]
+    pub failure: Vec<Failure>,
     /// Fields from the keys of a structured or JSON line: `field = "key"`. A key that is absent is left out.
     #[serde(default)]
     pub keys: BTreeMap<String, String>,
@@ -67,6 +72,14 @@ impl Signature {
     pub fn applies_to(&self, log: &str) -> bool {
         let is_any = log == source::UNKNOWN || log == source::JOURNAL;
         self.sources.iter().any(|name| name == log || name == "*" || (is_any && name != source::TEST))
+    }
+
+    /// The fixed fields of the wording with this `word`, for a fault that an object shows without any message.
+    pub fn meaning_of(&self, word: &str) -> FieldList {
+        let mut fields = FieldList::default();
+        let wording = self.wordings.iter().find(|wording| wording.set.get("word").is_some_and(|own| own == word));
+        wording.into_iter().flat_map(|wording| &wording.set).for_each(|(field, value)| fields.add(field, value));
+        fields
     }
 
     /// [`Signature::says`] with the fields filled in.
@@ -102,6 +115,8 @@ impl Wording {
 
     /// The fields of a message that holds the literal, if it is in this wording.
     fn read(&self, message: &str) -> Option<FieldList> {
+        (self.failure.is_empty() || Failure::all_in(message).any(|shown| self.failure.contains(&shown)))
+            .then_some(())?;
         let mut fields = FieldList::default();
         if let Some(regex) = self.compiled() {
             let regex = regex.as_ref().ok()?;
@@ -183,7 +198,10 @@ impl Signatures {
         for signature in &self.all {
             std::hash::Hash::hash(&(&signature.name, &signature.sources, signature.keep), &mut hasher);
             for wording in &signature.wordings {
-                std::hash::Hash::hash(&(&wording.literal, &wording.regex, &wording.keys, &wording.set), &mut hasher);
+                std::hash::Hash::hash(
+                    &(&wording.literal, &wording.regex, &wording.failure, &wording.keys, &wording.set),
+                    &mut hasher,
+                );
             }
         }
         hasher.digest()

@@ -7,6 +7,7 @@ use itertools::Itertools;
 
 use super::{Change, configuration, side_by_side};
 use crate::case::{Case, Object, kind};
+use crate::cluster::Pod;
 use crate::report::model::{Cluster, Nodes, Operators};
 
 const CLUSTER: &str = "cluster";
@@ -88,9 +89,8 @@ pub fn restarts_by_workload(before: &Case, after: &Case) -> Vec<Change> {
     let restarts = |case: &Case| {
         let mut restarts = BTreeMap::<String, i64>::new();
         for pod in case.objects(kind::POD) {
-            let counts = pod.get("status.containerStatuses").items().filter_map(|it| it.key("restartCount").int());
             let total = restarts.entry(pod.workload().to_string()).or_default();
-            *total = counts.fold(*total, i64::saturating_add);
+            *total = total.saturating_add_unsigned(pod.restarts() as u64);
         }
         restarts
     };

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::case::{Case, Signal};
-use crate::fleet::names::generic;
+use crate::cluster::names::generic;
 use crate::report::model::Evidence;
 use crate::report::{Citer, mask_secrets};
 use crate::signature::ERROR_LINE;

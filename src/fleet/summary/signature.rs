@@ -1,14 +1,15 @@
 //! Groups cases by signature: a rule and its cause, without generated names.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::Row;
-use crate::fleet::names::{generic, generic_object};
+use crate::cluster::names::{generic, generic_object};
 use crate::report::model::{Finding, Measure};
+use crate::rules::UNKNOWN_REASON;
 use crate::rules::{Severity, Status};
 use crate::time::{Span, Time};
 use crate::wording::{count, list};
@@ -16,10 +17,19 @@ use crate::wording::{count, list};
 /// "Only on" is said where chance would give so narrow a spread less often than this.
 const CHANCE: f64 = 0.05;
 const MOST_LISTED: usize = 3;
+/// Causes as stored reports may word them, and as they are worded now. Both must fall into one group.
+const REWORDED: &[(&str, &str)] = &[
+    ("its Service has no ready endpoints", "its Service has no ready pod"),
+    ("its certificate is out of date", "its certificate is expired or not yet valid"),
+    ("its host name does not resolve", "its name does not resolve"),
+    ("calls to it time out", "it does not answer in time"),
+];
 
 pub struct Signature {
     pub name: String,
     pub rule: String,
+    /// The `reason` of its findings. Reports that older releases stored have none.
+    pub reasons: BTreeSet<String>,
     /// The worst of its findings.
     pub severity: Severity,
     /// Positions in the summary's cases.
@@ -42,11 +52,8 @@ pub struct Signature {
 
 /// `namespace-deleted-late: pods held it`
 pub fn name_of(finding: &Finding) -> String {
-    if finding.cause.is_empty() {
-        finding.rule.clone()
-    } else {
-        format!("{}: {}", finding.rule, generic(&finding.cause))
-    }
+    let cause = REWORDED.iter().find(|(old, _)| *old == finding.cause).map_or(&*finding.cause, |(_, new)| new);
+    if cause.is_empty() { finding.rule.clone() } else { format!("{}: {}", finding.rule, generic(cause)) }
 }
 
 #[derive(Default)]
@@ -55,6 +62,7 @@ pub struct Tallies(BTreeMap<String, Tally>);
 #[derive(Default)]
 struct Tally {
     rule: String,
+    reasons: BTreeSet<String>,
     severity: Option<Severity>,
     /// Whether it is unresolved, for each case.
     cases: BTreeMap<usize, bool>,
@@ -72,6 +80,7 @@ impl Tallies {
             tally.rule.clone_from(&finding.rule);
             tally.severity = tally.severity.max(Some(finding.severity));
             *tally.cases.entry(case).or_default() |= finding.status != Status::Resolved;
+            tally.reasons.extend((finding.reason != UNKNOWN_REASON).then(|| finding.reason.clone()));
             tally.findings += 1;
             if let Some(measure) = &finding.measure {
                 tally.measures.entry(measure.of.clone()).or_default().push(measure.seconds);
@@ -94,6 +103,7 @@ impl Tallies {
             Signature {
                 name,
                 rule: tally.rule,
+                reasons: tally.reasons,
                 severity: tally.severity.unwrap_or(Severity::Info),
                 out_of: analysed.len(),
                 unresolved_cases: tally.cases.values().filter(|is_unresolved| **is_unresolved).count(),
@@ -152,6 +162,11 @@ fn commonest(counts: BTreeMap<String, usize>) -> Vec<(String, usize)> {
 }
 
 impl Signature {
+    /// Its findings' reasons, or `unknown`.
+    pub fn reason(&self) -> String {
+        if self.reasons.is_empty() { UNKNOWN_REASON.to_owned() } else { self.reasons.iter().join("; ") }
+    }
+
     /// `31 of 200 cases`
     pub fn frequency(&self) -> String {
         format!("{} of {}", self.cases.len(), count(self.out_of, "case"))

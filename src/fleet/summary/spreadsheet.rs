@@ -49,6 +49,7 @@ pub fn signatures(summary: &Summary, out: &mut dyn Write) -> Result<()> {
         ("by_version", &|signature| text(&signature.by_version())),
         ("first_seen", &|signature| time(signature.first_seen)),
         ("last_seen", &|signature| time(signature.last_seen)),
+        ("reason", &|signature| text(&signature.reason())),
     ];
     table(columns, &summary.signatures, out)
 }

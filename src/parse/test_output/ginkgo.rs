@@ -7,6 +7,7 @@ use regex::Regex;
 
 use super::{Outcome, pattern, seconds};
 use crate::time::Span;
+use regex::regex;
 
 /// Containers nest a few levels deep. More lines than this are not a name.
 const MOST_HEADING_LINES: usize = 24;
@@ -15,8 +16,6 @@ const MOST_HEADING_LINES: usize = 24;
 static RESULT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^(?:[•↺]|(?<node>\[[A-Za-z]+Suite\])|Failure)(?<state>.*?)(?<took>[0-9]+\.[0-9]+) seconds\]\s*$")
 });
-static FAILURE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"Failure|Panic|Timeout|\[(?:FAILED|PANICKED|TIMEDOUT|INTERRUPTED|ABORTED)\]"));
 /// Ginkgo marks the node that failed within the test's name.
 static NODE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
@@ -47,7 +46,13 @@ pub fn verdict(line: &str) -> Option<Verdict<'_>> {
     let found = line.trim_end().ends_with(" seconds]").then(|| RESULT.captures(line))??;
     let outcome = match &found["state"] {
         state if state.contains("FLAKEY TEST") => Outcome::Flaked,
-        state if FAILURE.is_match(state) || line.starts_with("Failure") => Outcome::Failed,
+        state
+            if regex!(r"Failure|Panic|Timeout|\[(?:FAILED|PANICKED|TIMEDOUT|INTERRUPTED|ABORTED)\]")
+                .is_match(state)
+                || line.starts_with("Failure") =>
+        {
+            Outcome::Failed
+        }
         _ => Outcome::Passed,
     };
     let suite_node = found.name("node").map_or("", |node| node.as_str());

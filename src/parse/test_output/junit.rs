@@ -7,7 +7,7 @@ use quick_xml::events::{BytesStart, Event};
 use super::message::Message;
 use super::output::Output;
 use super::{Attempt, Outcome, ginkgo, openshift, seconds};
-use crate::layout::Format;
+use crate::parse::Format;
 use crate::parse::{colour, count_newlines, record};
 
 struct TestCase {

@@ -9,9 +9,9 @@ use super::ginkgo::{self, Heading};
 use super::message::Message;
 use super::output::Output;
 use super::{Attempt, Outcome, identity, openshift};
-use crate::layout::Format;
-use crate::parse::stamp::Stamp;
+use crate::parse::Format;
 use crate::parse::{colour, record};
+use crate::time::stamp::Stamp;
 
 /// The sections in which Ginkgo v2 repeats a test's output below its result.
 const REPEATS: [&str; 5] = [

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Attempt, ginkgo, openshift, pattern};
-use crate::parse::stamp::{self, Stamp};
+use crate::time::stamp::{self, Stamp};
 use crate::wording::shorten;
 
 const LONGEST: usize = 3000;

@@ -15,8 +15,8 @@ use regex::Regex;
 
 pub use ginkgo::identity;
 
-use super::stamp::Stamp;
 use crate::time::Span;
+use crate::time::stamp::Stamp;
 
 /// From best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,15 +1,9 @@
 //! The lines that openshift-tests prints around a test's output and at the end of a run.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
-use super::{Attempt, Outcome, ginkgo, pattern};
-use crate::parse::stamp::{self, Stamp};
+use super::{Attempt, Outcome, ginkgo};
 use crate::time::Span;
-
-static RESULT: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"^[a-z]+: (?:\((?<took>[^)]*)\) )?(?:(?<ended>[0-9][0-9T:-]+) )?(?<name>".*")\s*$"#));
+use crate::time::stamp::{self, Stamp};
+use regex::regex;
 
 /// Whether the line parts one test's output from the next without giving a result.
 pub fn is_boundary(line: &str) -> bool {
@@ -20,7 +14,8 @@ pub fn is_boundary(line: &str) -> bool {
 pub fn result(number: u32, line: &str) -> Option<Attempt> {
     let words = [("passed: ", Outcome::Passed), ("failed: ", Outcome::Failed), ("flaked: ", Outcome::Flaked)];
     let (_, outcome) = words.into_iter().find(|(word, _)| line.starts_with(word))?;
-    let found = RESULT.captures(line)?;
+    let found =
+        regex!(r#"^[a-z]+: (?:\((?<took>[^)]*)\) )?(?:(?<ended>[0-9][0-9T:-]+) )?(?<name>".*")\s*$"#).captures(line)?;
     let ended = found.name("ended").and_then(|ended| stamp::iso(ended.as_str().as_bytes())?.0.as_written());
     Some(Attempt {
         took: Span::parse(found.name("took")?.as_str()),

@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Attempt, Outcome, pattern};
-use crate::parse::stamp::Stamp;
 use crate::time::Span;
+use crate::time::stamp::Stamp;
+use regex::regex;
 
 /// A few tests make a hundred namespaces.
 const MOST_NAMESPACES: usize = 200;
@@ -17,8 +18,6 @@ static NAMESPACE: LazyLock<Regex> = LazyLock::new(|| {
         r#"|Couldn't delete ns:?) "([a-z0-9-]+)""#
     ))
 });
-static TROUBLE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r": FAIL: |Unexpected error|Couldn't delete ns|\[(?:FAILED|TIMEDOUT|PANICKED)\] in \["));
 
 #[derive(Clone, Default)]
 pub struct Output {
@@ -31,7 +30,10 @@ impl Output {
     pub fn note(&mut self, line: &str, stamp: Stamp) {
         if stamp.is_some() {
             self.last = stamp;
-            if !self.trouble.is_some() && TROUBLE.is_match(line) {
+            if !self.trouble.is_some()
+                && regex!(r": FAIL: |Unexpected error|Couldn't delete ns|\[(?:FAILED|TIMEDOUT|PANICKED)\] in \[")
+                    .is_match(line)
+            {
                 self.trouble = stamp;
             }
         }

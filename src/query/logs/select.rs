@@ -8,13 +8,13 @@ use itertools::Itertools;
 
 use super::{Log, Logs};
 use crate::case::{Case, FileId, Object, kind};
+use crate::cluster::selector::Selector;
 use crate::index::Member;
 use crate::layout::{Format, Run, source};
 use crate::query::files::source_named;
 use crate::query::miss::suggestion;
 use crate::query::objects::resource;
 use crate::query::objects::select::{only_namespace, with_name};
-use crate::query::objects::selector::Selector;
 use crate::query::{Miss, View};
 use crate::time::Time;
 use crate::wording::{list, shell_word};

@@ -9,11 +9,13 @@ use itertools::Itertools;
 use super::columns::{Columns, age};
 use super::resource::{self, Resource};
 use super::select::Selection;
-use super::{json, selector, yaml};
+use super::{json, yaml};
 use crate::case::{Object, ObjectRef, kind};
+use crate::cluster::pod;
+use crate::cluster::selector;
 use crate::parse::document::Value;
 use crate::query::{View, events, table};
-use crate::rules::{Finding, RuleSet};
+use crate::rules::{Finding, command};
 use crate::time::Time;
 use crate::wording::{printable, shorten};
 
@@ -30,18 +32,22 @@ const LEFT_OUT: [&str; 7] = [
     "/status/images",
 ];
 
-pub fn describe(view: &View, selection: &Selection, rules: &RuleSet, out: &mut dyn Write) -> Result<()> {
+pub fn describe<'a>(
+    view: &View,
+    selection: &Selection,
+    findings: impl FnOnce() -> &'a [Finding],
+    out: &mut dyn Write,
+) -> Result<()> {
     let everything = View::new(view.case, Default::default(), view.zone.clone(), view.note);
     let selected = selection.select(&everything)?;
-    let findings = if selected.groups.is_empty() { Vec::new() } else { rules.run(view.case) };
+    let findings = if selected.groups.is_empty() { &[] } else { findings() };
     let mut findings_about = HashMap::<&ObjectRef, Vec<&Finding>>::default();
     for finding in findings.iter().filter(|finding| view.window.overlaps(finding.start(), finding.end())) {
         let named = [&finding.subject].into_iter().chain(&finding.culprits).chain(&finding.affected);
         named.unique().for_each(|object| findings_about.entry(object).or_default().push(finding));
     }
     let has_nodes = selected.groups.iter().any(|(resource, _)| resource.kind() == kind::NODE);
-    let pods = if has_nodes { view.case.objects(kind::POD) } else { Vec::new() };
-    let pods_by_node = pods.into_iter().into_group_map_by(|pod| pod.get("spec.nodeName").str());
+    let pods_by_node = if has_nodes { pod::by_node(view.case) } else { Default::default() };
     let mut separator = "";
     for (resource, objects) in &selected.groups {
         let columns = Columns::of(view.case, resource);
@@ -197,7 +203,7 @@ impl Page<'_, '_> {
         events.retain(|event| events::is_within(view, *event));
         let rows = events.iter().map(|event| {
             let last = event.last.map(|time| view.date_and_time(time)).unwrap_or_default();
-            let (sort, message) = (events::type_of(*event), events::message(view, *event));
+            let (sort, message) = (event.sort(), events::message(view, *event));
             table::row(&[&last, sort, &event.reason, &event.component, &message])
         });
         let header = table::row(&["Last seen", "Type", "Reason", "From", "Message"]);
@@ -214,9 +220,8 @@ impl Page<'_, '_> {
         let row = |finding: &&Finding| {
             vec![finding.severity.to_string(), finding.status.to_string(), finding.rule.clone(), finding.title.clone()]
         };
-        self.section(
-            "Findings",
-            &if findings.is_empty() { "none\n".to_owned() } else { table::render(findings.iter().map(row)) },
-        );
+        let rows = if findings.is_empty() { "none\n".to_owned() } else { table::render(findings.iter().map(row)) };
+        let why = command("why", &self.object.reference());
+        self.section("Findings", &format!("{rows}Follow what it needs: {}\n", printable(&why)));
     }
 }

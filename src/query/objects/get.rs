@@ -12,8 +12,9 @@ use super::columns::Columns;
 use super::jsonpath::{Path, Template, split_outside, text_of};
 use super::resource::Resource;
 use super::select::Selection;
-use super::{json, selector, sort, yaml};
+use super::{json, sort, yaml};
 use crate::case::{Case, Object};
+use crate::cluster::selector;
 use crate::query::{View, table};
 use crate::wording::printable;
 

@@ -7,6 +7,6 @@ mod json;
 pub mod jsonpath;
 pub mod resource;
 pub mod select;
-pub mod selector;
+
 mod sort;
 mod yaml;

@@ -4,8 +4,8 @@ use anyhow::{Result, bail};
 use itertools::Itertools;
 
 use super::resource::{self, Resource};
-use super::selector::Selector;
 use crate::case::{Case, Object, kind};
+use crate::cluster::selector::Selector;
 use crate::query::miss::suggestion;
 use crate::query::{Miss, View};
 use crate::wording::{list, shell_word};

@@ -6,7 +6,7 @@ mod fold;
 mod logs;
 mod mention;
 mod states;
-mod subject;
+pub mod subject;
 mod text;
 
 use std::io::Write;
@@ -57,6 +57,12 @@ pub struct Timeline {
     pub all: bool,
     pub format: Format,
     pub page: Page,
+}
+
+/// Whether any log, Event or object tells of a subject, and where it last does.
+pub fn last_mention(view: &View, subject: &Subject) -> Result<Option<crate::evidence::Step>> {
+    let entries = logs::about(view, subject, false)?.into_iter().chain(states::about(view.case, subject, false));
+    Ok(entries.map(|entry| entry.step).max_by_key(|step| step.at))
 }
 
 impl Timeline {

@@ -5,7 +5,9 @@ use itertools::Itertools;
 use super::entry::{Entry, Tone, hash};
 use super::subject::Subject;
 use crate::case::{Case, Condition, Event, Object, kind};
-use crate::parse::document::Value;
+use crate::cluster::Pod;
+use crate::cluster::container::Container;
+use crate::cluster::update::Update;
 use crate::rules::Step;
 use crate::time::Time;
 
@@ -77,10 +79,7 @@ pub fn history(object: Object, is_subject: bool) -> Vec<Entry> {
         let changed = changed.sorted_by_key(is_minor).collect_vec();
         add("condition", since, changes(&changed), Tone::Known, &|| changed[0].place());
     }
-    for status in ["status.initContainerStatuses", "status.containerStatuses"]
-        .into_iter()
-        .flat_map(|path| object.get(path).items())
-    {
+    for Container { status, .. } in object.containers() {
         let container = status.key("name").str();
         for run in ["lastState.terminated", "state.terminated", "state.running"].map(|path| status.get(path)) {
             let (start, end, code) = (run.key("startedAt"), run.key("finishedAt"), run.key("exitCode").str());
@@ -92,13 +91,12 @@ pub fn history(object: Object, is_subject: bool) -> Vec<Entry> {
             add("container-exited", end.time(), text, tone, &|| object.place_of(end));
         }
     }
-    for update in object.get("status.history").items().filter(|_| object.kind == kind::CLUSTER_VERSION) {
-        let (version, state) = (update.key("version").str(), update.key("state").str());
-        let times: [(Value, _); 2] = [
-            (update.key("startedTime"), format!("began to move to {version}")),
-            (update.key("completionTime"), format!("ended the move to {version}: {state}")),
-        ];
-        times.into_iter().for_each(|(at, text)| add("update", at.time(), text, Tone::Known, &|| object.place_of(at)));
+    for update in Update::of(object).into_iter().filter(|_| object.kind == kind::CLUSTER_VERSION) {
+        let ended = format!("ended the move to {}: {}", update.target, update.state);
+        add("update", Some(update.started), format!("began to move to {}", update.target), Tone::Known, &|| {
+            update.cite("startedTime")
+        });
+        add("update", update.completed, ended, Tone::Known, &|| update.cite("completionTime"));
     }
     entries
 }

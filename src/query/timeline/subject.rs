@@ -8,6 +8,8 @@ use itertools::Itertools;
 use regex::bytes::Regex;
 
 use crate::case::{Case, Kind, Object, ObjectRef, kind};
+use crate::cluster::names::generated_suffix;
+use crate::cluster::pod;
 use crate::query::miss::suggestion;
 use crate::query::objects::resource::{self, Resource};
 use crate::query::objects::select::{in_namespace, only_namespace, with_name};
@@ -41,20 +43,6 @@ pub struct Subject<'a> {
     generated: Option<Regex>,
 }
 
-/// Generated names avoid vowels and look-alike digits, so `web-admin` is never a pod of `web`.
-fn generated_suffix(kind: &str) -> Option<Regex> {
-    let pattern = match kind {
-        "Deployment" => "-X{6,10}(-X{5})?",
-        "ReplicaSet" | "DaemonSet" | "ReplicationController" => "-X{5}",
-        "Job" => "(-[0-9]+)?-X{5}",
-        "StatefulSet" => "-[0-9]+",
-        "CronJob" => "-[0-9]{8,}(-X{5})?",
-        "DeploymentConfig" => "-[0-9]+(-X{5}|-deploy)?",
-        _ => return None,
-    };
-    Regex::new(&format!("^{}$", pattern.replace('X', "[bcdfghjklmnpqrstvwxz24-9]"))).ok()
-}
-
 /// Every namespace in which the case has seen an object of this kind and name.
 fn namespaces_with(case: &Case, resource: &Resource, name: &str) -> BTreeSet<String> {
     let gathered = with_name(case, resource, None, name).into_iter().map(Object::namespace);
@@ -86,9 +74,7 @@ impl<'a> Subject<'a> {
         let object = case.object(resource.kind(), namespace, name);
         let mut members = match resource.kind() {
             kind::NAMESPACE => case.objects_in(kind::POD, name),
-            kind::NODE => {
-                case.objects(kind::POD).into_iter().filter(|pod| pod.get("spec.nodeName").str() == name).collect()
-            }
+            kind::NODE => pod::by_node(case).remove(name).unwrap_or_default(),
             _ => object.map(|object| owned_by(case, object)).unwrap_or_default(),
         };
         members.sort_by_key(identity);

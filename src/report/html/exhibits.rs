@@ -6,6 +6,8 @@ use super::chart::Chart;
 use super::context::{self, Context};
 use super::health::{self, Panel};
 use crate::case::Case;
+use crate::cluster::ailment::Degree;
+use crate::cluster::alert::Alert;
 use crate::report::model::Finding;
 use crate::report::{Report, masked};
 use crate::rules::Severity;
@@ -34,13 +36,31 @@ impl Exhibits {
     pub fn gather(case: &Case, report: &Report) -> Exhibits {
         let (chart, (panels, contexts)) = rayon::join(
             || case.clock.is_dated.then(|| masked(Chart::of(case, report))),
-            || rayon::join(|| masked(health::panels(case)), || context::gather(case, report)),
+            || rayon::join(|| masked(health::panels(case, report)), || context::gather(case, report)),
         );
         Exhibits { panels, contexts, chart }
     }
 }
 
+impl From<Degree> for Tone {
+    fn from(degree: Degree) -> Tone {
+        match degree {
+            Degree::Busy => Tone::Busy,
+            Degree::Impaired => Tone::Warn,
+            Degree::Down => Tone::Bad,
+        }
+    }
+}
+
 impl Tone {
+    pub fn of_alert(alert: Alert) -> Tone {
+        match alert.label("severity") {
+            "critical" => Tone::Bad,
+            "warning" => Tone::Warn,
+            _ => Tone::Note,
+        }
+    }
+
     pub fn of(finding: &Finding) -> Tone {
         match finding.severity {
             Severity::Critical => Tone::Bad,

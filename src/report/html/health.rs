@@ -3,11 +3,14 @@
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::alerts;
 use super::exhibits::Tone;
+use crate::case::ObjectRef;
 use crate::case::{Case, Object, kind};
-use crate::layout::source;
+use crate::cluster::update::Update;
+use crate::cluster::{Node, ailment, alert, etcd};
 use crate::parse::document::Value;
+use crate::report::Report;
+use crate::rules::Severity;
 use crate::time::Time;
 use crate::wording::{count, shorten};
 
@@ -33,82 +36,55 @@ pub struct Row {
     pub detail: String,
 }
 
-/// A condition, the status that is not well, and how that shows.
-pub type Ailment = (&'static str, &'static str, &'static str, Tone);
-
-pub const OF_OPERATORS: [Ailment; 4] = [
-    ("Available", "False", "Unavailable", Tone::Bad),
-    ("Degraded", "True", "Degraded", Tone::Warn),
-    ("Failing", "True", "Failing", Tone::Warn),
-    ("Progressing", "True", "Progressing", Tone::Busy),
-];
-pub const OF_NODES: [Ailment; 6] = [
-    ("Ready", "False", "Not ready", Tone::Bad),
-    ("Ready", "Unknown", "Not ready", Tone::Bad),
-    ("NetworkUnavailable", "True", "No network", Tone::Bad),
-    ("MemoryPressure", "True", "Memory pressure", Tone::Warn),
-    ("DiskPressure", "True", "Disk pressure", Tone::Warn),
-    ("PIDPressure", "True", "PID pressure", Tone::Warn),
-];
-pub const OF_POOLS: [Ailment; 2] =
-    [("Degraded", "True", "Degraded", Tone::Warn), ("Updating", "True", "Updating", Tone::Busy)];
-
-pub fn panels(case: &Case) -> Vec<Panel> {
+pub fn panels(case: &Case, report: &Report) -> Vec<Panel> {
     let operators = case.objects(kind::CLUSTER_OPERATOR).into_iter().map(|operator| {
         let version = operator.get("status.versions").find("name", "operator").key("version").str();
-        row(operator, &OF_OPERATORS, ("Available", "Available"), version.to_owned())
+        row(operator, "Available", version.to_owned())
     });
     let pools = case.objects(kind::MACHINE_CONFIG_POOL).into_iter().map(|pool| {
         let [updated, all] =
             ["updatedMachineCount", "machineCount"].map(|key| pool.get("status").key(key).int().unwrap_or(0));
         let paused = if pool.get("spec.paused").is_true() { ", paused" } else { "" };
-        row(pool, &OF_POOLS, ("Updated", "Updated"), format!("{updated} of {all} machines updated{paused}"))
+        row(pool, "Updated", format!("{updated} of {all} machines updated{paused}"))
     });
     vec![
         tally("Operators", operators.collect()),
         tally("Nodes", case.objects(kind::NODE).into_iter().map(node).collect()),
         tally("Pools", pools.collect()),
-        tally("etcd", etcd(case)),
+        tally("etcd", etcd(case, report)),
         firing(case),
         upgrades(case),
     ]
 }
 
-/// `well` is the condition that says so, and the word for it.
-fn row(object: Object, ailments: &[Ailment], well: (&str, &str), facts: String) -> Row {
-    let held = ailments.iter().filter_map(|&(name, status, label, tone)| {
-        object.condition(name).filter(|condition| condition.status == status).map(|condition| (condition, label, tone))
-    });
-    let held = held.collect_vec();
-    let (tone, state, at, message) = match (held.first(), object.condition(well.0).filter(|found| found.is_true())) {
+/// `well` is the condition that says so.
+fn row(object: Object, well: &str, facts: String) -> Row {
+    let held = ailment::ailments(object).collect_vec();
+    let (tone, state, at, message) = match (held.first(), object.when_true(well)) {
         (Some((worst, _, tone)), _) => {
-            (*tone, held.iter().map(|(_, label, _)| label).join(", "), worst.since, worst.message)
+            (Tone::from(*tone), held.iter().map(|(_, label, _)| label).join(", "), worst.since, worst.message)
         }
-        (None, Some(condition)) => (Tone::Good, well.1.to_owned(), condition.since, ""),
-        (None, None) => (Tone::Unknown, format!("Not {}", well.1.to_lowercase()), None, ""),
+        (None, Some(condition)) => (Tone::Good, well.to_owned(), condition.since, ""),
+        (None, None) => (Tone::Unknown, format!("Not {}", well.to_lowercase()), None, ""),
     };
     let detail = [&*facts, &shorten(message, LONGEST_DETAIL)].iter().filter(|part| !part.is_empty()).join(" · ");
     Row { tone, name: object.name().to_owned(), state, at, detail }
 }
 
 fn node(node: Object) -> Row {
-    let roles =
-        node.get("metadata.labels").entries().filter_map(|(label, _)| label.strip_prefix("node-role.kubernetes.io/"));
-    let cordoned = node.get("spec.unschedulable").is_true().then_some("cordoned");
-    let facts = roles.chain([node.get("status.nodeInfo.kubeletVersion").str()]).chain(cordoned).join(", ");
-    row(node, &OF_NODES, ("Ready", "Ready"), facts)
+    let cordoned = node.is_cordoned().then_some("cordoned");
+    let facts = node.roles().chain([node.get("status.nodeInfo.kubeletVersion").str()]).chain(cordoned).join(", ");
+    row(node, "Ready", facts)
 }
 
-/// From `etcdctl`'s output, or else from the members' pods.
-fn etcd(case: &Case) -> Vec<Row> {
-    let outputs = case.data(source::ETCD_INFO).map(|(_, document)| document.root()).collect_vec();
-    let listed = |list: &'static str| {
-        outputs.iter().flat_map(move |root| if list.is_empty() { *root } else { root.key(list) }.items())
-    };
+/// From `etcdctl`'s output, or else from the members' pods. None shows as well under a finding about etcd.
+fn etcd(case: &Case, report: &Report) -> Vec<Row> {
+    let listed = |key| etcd::reported(case, key).flat_map(move |(_, entry)| entry.key(key).items());
     let member = |member: Value| {
         let id = member.key("ID").str();
-        let status =
-            listed("").map(|endpoint| endpoint.key("Status")).find(|status| status.get("header.member_id").str() == id);
+        let status = etcd::reported(case, "Status")
+            .map(|(_, endpoint)| endpoint.key("Status"))
+            .find(|status| status.get("header.member_id").str() == id);
         let alarms = listed("alarms").filter(|alarm| alarm.key("memberID").str() == id).count();
         let (tone, state) = match status {
             _ if alarms > 0 => (Tone::Bad, "Alarm raised"),
@@ -130,20 +106,35 @@ fn etcd(case: &Case) -> Vec<Row> {
         }
     };
     let members = listed("members").map(member).collect_vec();
-    let pods =
-        case.objects_in(kind::POD, "openshift-etcd").into_iter().filter(|pod| pod.label("app").str() == source::ETCD);
-    let pods = pods.map(|pod| row(pod, &OF_NODES[..2], ("Ready", "Ready"), String::new()));
-    if members.is_empty() { pods.collect() } else { members }
+    let members = if members.is_empty() {
+        etcd::pods(case).map(|pod| row(pod, "Ready", String::new())).collect()
+    } else {
+        members
+    };
+    let faults = report.findings.iter().filter(|it| {
+        it.subject == ObjectRef::component("etcd") && it.severity > Severity::Info && !it.status.is_over()
+    });
+    let worst = faults.max_by_key(|finding| finding.severity);
+    let marked = |row: Row| match worst.filter(|_| row.tone == Tone::Good) {
+        Some(fault) => Row {
+            tone: Tone::of(fault),
+            state: format!("At risk, {}", row.state.to_lowercase()),
+            detail: fault.title.clone(),
+            ..row
+        },
+        None => row,
+    };
+    members.into_iter().map(marked).collect()
 }
 
 fn firing(case: &Case) -> Panel {
-    let Some(alerts) = alerts::firing(case) else { return tally("Alerts", Vec::new()) };
+    let Some(alerts) = alert::firing(case) else { return tally("Alerts", Vec::new()) };
     let rows = alerts.iter().map(|alert| Row {
-        tone: alert.tone,
-        name: alert.name.to_owned(),
-        state: alert.severity.to_owned(),
-        at: alert.since,
-        detail: [alert.namespace, &shorten(alert.says, LONGEST_DETAIL)]
+        tone: Tone::of_alert(*alert),
+        name: alert.name().to_owned(),
+        state: alert.label("severity").to_owned(),
+        at: alert.since(),
+        detail: [alert.label("namespace"), &shorten(alert.summary(), LONGEST_DETAIL)]
             .iter()
             .filter(|part| !part.is_empty())
             .join(" · "),
@@ -156,26 +147,17 @@ fn firing(case: &Case) -> Panel {
 }
 
 fn upgrades(case: &Case) -> Panel {
-    let history =
-        case.objects(kind::CLUSTER_VERSION).into_iter().flat_map(|version| version.get("status.history").items());
-    let rows = history.enumerate().map(|(age, update)| {
-        let (started, completed) = (update.key("startedTime").time(), update.key("completionTime").time());
-        let (tone, state) = match (update.key("state").str(), age) {
+    let rows = Update::history(case).into_iter().enumerate().map(|(age, update)| {
+        let (tone, state) = match (update.state, age) {
             ("Completed", _) => (Tone::Good, "Completed"),
             (_, 0) => (Tone::Busy, "Under way"),
             _ => (Tone::Note, "Never completed"),
         };
-        let detail = started.map(|started| match completed {
-            Some(completed) => format!("took {}", completed - started),
-            None => format!("{} so far", case.now() - started),
-        });
-        Row {
-            tone,
-            name: update.key("version").str().to_owned(),
-            state: state.to_owned(),
-            at: started,
-            detail: detail.unwrap_or_default(),
-        }
+        let detail = match update.completed {
+            Some(completed) => format!("took {}", completed - update.started),
+            None => format!("{} so far", case.now() - update.started),
+        };
+        Row { tone, name: update.target.to_owned(), state: state.to_owned(), at: Some(update.started), detail }
     });
     let mut rows = rows.collect_vec();
     let Some(latest) = rows.first() else { return tally("Upgrades", rows) };

@@ -1,6 +1,5 @@
 //! The report as one page that loads nothing. All of it but the cluster timeline reads with scripts off.
 
-mod alerts;
 mod chart;
 mod context;
 mod exhibits;

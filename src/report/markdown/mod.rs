@@ -1,6 +1,6 @@
 //! The report for a ticket. Blocks are joined by blank lines, and it holds no HTML, so it also reads well raw.
 
-mod escape;
+pub mod escape;
 
 use itertools::Itertools;
 

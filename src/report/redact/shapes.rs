@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::map::Class;
+use regex::regex;
 
 /// The platform's and its vendors' names, which are the same in every cluster.
 const PUBLIC: &str = "k8s.io x-k8s.io kubernetes.io openshift.io openshift.com openshift.org coreos.com redhat.com redhat.io \
@@ -38,20 +39,15 @@ pub fn is_person(user: &str) -> bool {
 
 /// Users that a text names as such. Once known, they are replaced wherever they stand.
 pub fn users(text: &str) -> impl Iterator<Item = &str> {
-    static USER: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r#"(?:\b[Uu]ser(?:[Nn]ame)?|requester)(?:\\*"?[ :=] ?\\*"([^"\\\n]{2,100})\\*"|=([A-Za-z][0-9A-Za-z_.:@-]+))|(?:^|\s)(?:username|openshift.io/requester): ([0-9A-Za-z_.:@-]+)$"#,
-        )
-    });
-    let names = USER.captures_iter(text).filter_map(|found| found.iter().flatten().last());
+    let names = regex!(r#"(?:\b[Uu]ser(?:[Nn]ame)?|requester)(?:\\*"?[ :=] ?\\*"([^"\\\n]{2,100})\\*"|=([A-Za-z][0-9A-Za-z_.:@-]+))|(?:^|\s)(?:username|openshift.io/requester): ([0-9A-Za-z_.:@-]+)$"#).captures_iter(text).filter_map(|found| found.iter().flatten().last());
     names.map(|name| name.as_str()).filter(|name| is_person(name) && !name.contains(['@', '…']))
 }
 
 /// Nodes that AWS names after their address.
 pub fn cloud_nodes(text: &str) -> impl Iterator<Item = &str> {
-    static NODE: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"ip(?:-[0-9]{1,3}){4}(?:\.ec2\.internal|\.[a-z0-9-]+\.compute\.internal)?"));
-    NODE.find_iter(text).map(|found| found.as_str())
+    regex!(r"ip(?:-[0-9]{1,3}){4}(?:\.ec2\.internal|\.[a-z0-9-]+\.compute\.internal)?")
+        .find_iter(text)
+        .map(|found| found.as_str())
 }
 
 pub fn find(text: &str) -> Vec<Found> {

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use foldhash::HashSet;
 
-use super::group::Group;
+use crate::case::errors::Group;
 use crate::case::{Case, Place};
 use crate::rules::{Finding, Severity};
 

@@ -5,7 +5,7 @@
 //! few logs with no other result, the error that dominates them and still goes on is a lead too.
 
 mod explained;
-mod group;
+
 mod noise;
 
 use std::cmp::Reverse;
@@ -13,11 +13,11 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 
 use self::explained::Explained;
-use self::group::{Group, Minute};
-use super::node::maintenance::Maintenance;
 use super::{Finding, Severity, Status};
+use crate::case::errors;
+use crate::case::errors::{Group, Minute};
 use crate::case::{Case, Place};
-use crate::layout::Format;
+use crate::cluster::maintenance::Maintenance;
 use crate::time::{Span, Time};
 use crate::wording::shorten;
 
@@ -75,7 +75,7 @@ struct Judge {
 }
 
 pub fn find(case: &Case, findings: &[Finding]) -> Vec<Lead> {
-    let (judge, groups) = (Judge::new(case, findings), group::all(case));
+    let (judge, groups) = (Judge::new(case, findings), errors::all(case));
     let mut candidates = groups.iter().filter_map(|group| Some((judge.reason(group)?, group))).collect_vec();
     // Ranking by the template's first words spares reading most of the noise.
     candidates.retain(|(_, group)| !noise::is_routine(group.template));
@@ -93,7 +93,7 @@ pub fn find(case: &Case, findings: &[Finding]) -> Vec<Lead> {
         if chosen.len() == most || is_repeat {
             continue;
         }
-        let message = group::message(case, minute.place);
+        let message = errors::message(case, minute.place);
         if !noise::is_routine(&message) && !explained.covers(group, minute.place, &message) {
             chosen
                 .extend(lead(group, minute, &message, judge.told(reason, minute, findings)).map(|lead| (group, lead)));
@@ -107,15 +107,14 @@ pub fn find(case: &Case, findings: &[Finding]) -> Vec<Lead> {
 
 /// The error that makes up most of a small case's. A rule that knows its wording may have lacked the objects to judge it.
 fn dominant(case: &Case, groups: &[Group], explained: &Explained) -> Option<Lead> {
-    let mut logs = case.files().filter(|(_, member)| matches!(member.origin.format, Format::Log | Format::Journal));
-    if logs.nth(FEW_LOGS).is_some() {
+    if case.logs().nth(FEW_LOGS).is_some() {
         return None;
     }
     let errors = groups.iter().filter(|group| !noise::is_harmless(group.template));
     let total: usize = errors.clone().map(Group::count).sum();
     let group = errors.into_iter().find(|group| group.count() * 2 > total && group.count() >= DOMINANT.0)?;
     let (first, last) = (*group.minutes.first()?, *group.minutes.last()?);
-    let (message, lasted) = (group::message(case, last.place), last.at - first.at);
+    let (message, lasted) = (errors::message(case, last.place), last.at - first.at);
     let goes_on = lasted >= DOMINANT.1 && case.now() - last.at <= STILL_WITHIN;
     if !goes_on || noise::is_harmless(&message) || explained.cites(group) {
         return None;

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use super::{NONE, Row, joined};
+use crate::cluster::selector::pairs;
 use crate::parse::document::Value;
-use crate::query::objects::selector::pairs;
 
 pub fn columns(resource: &str) -> Option<fn(&mut Row)> {
     Some(match resource {

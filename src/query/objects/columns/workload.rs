@@ -1,7 +1,7 @@
 //! The columns of pods and of what runs them.
 
 use super::{NONE, Row, age, joined, pod};
-use crate::query::objects::selector::{Selector, pairs};
+use crate::cluster::selector::{Selector, pairs};
 
 pub fn columns(resource: &str) -> Option<fn(&mut Row)> {
     Some(match resource {

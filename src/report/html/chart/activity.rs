@@ -3,8 +3,8 @@
 use super::{Draft, Drafts, events_from};
 use crate::case::test_run::Outcome;
 use crate::case::{Case, kind};
+use crate::cluster::{Pod, alert};
 use crate::layout::source;
-use crate::report::html::alerts;
 use crate::report::html::exhibits::Tone;
 
 /// A signature, the component whose lane its lines mark, and how.
@@ -65,17 +65,22 @@ pub fn control_plane(case: &Case) -> Drafts<'_> {
 pub fn restarts(case: &Case) -> Drafts<'_> {
     let mut drafts = Drafts::default();
     for pod in case.objects(kind::POD) {
-        let statuses = ["status.initContainerStatuses", "status.containerStatuses"]
-            .into_iter()
-            .flat_map(|path| pod.get(path).items());
-        let exits = statuses.filter_map(|status| {
-            let exit = status.get("lastState.terminated");
-            let at = exit.key("finishedAt").time()?;
-            let (container, code, restarts) =
-                (status.key("name").str(), exit.key("exitCode").str(), status.key("restartCount").str());
-            let text = format!("{}/{container} exited with code {code}; restart {restarts}", pod.name());
-            let tone = if code == "0" { Tone::Note } else { Tone::Warn };
-            Some(Draft::new(at, tone, exit.key("reason").str(), text, pod.place_of(exit)))
+        let exits = pod.containers().filter_map(|container| {
+            let exit = container.previous_exit()?;
+            let text = format!(
+                "{}/{} exited with code {}; restart {}",
+                pod.name(),
+                container.name(),
+                exit.code,
+                container.restarts()
+            );
+            Some(Draft::new(
+                exit.finished?,
+                if exit.code == 0 { Tone::Note } else { Tone::Warn },
+                exit.reason,
+                text,
+                exit.place,
+            ))
         });
         drafts.add(pod.namespace(), exits);
     }
@@ -86,11 +91,17 @@ pub fn alerts(case: &Case) -> Drafts<'_> {
     /// Finding a line reads the file from its start.
     const MOST_CITED: usize = 100;
     let mut drafts = Drafts::default();
-    for (number, alert) in alerts::firing(case).into_iter().flatten().enumerate() {
-        let place = (number < MOST_CITED).then(|| case.place_in(alert.file, alert.value));
-        let draft =
-            |at| Draft { at, until: None, tone: alert.tone, label: alert.severity, text: alert.says.into(), place };
-        drafts.add(alert.name, alert.since.map(|since| draft(since).until(case.now())));
+    for (number, alert) in alert::firing(case).into_iter().flatten().enumerate() {
+        let place = (number < MOST_CITED).then(|| alert.place(case));
+        let draft = |at| Draft {
+            at,
+            until: None,
+            tone: Tone::of_alert(alert),
+            label: alert.label("severity"),
+            text: alert.summary().into(),
+            place,
+        };
+        drafts.add(alert.name(), alert.since().map(|since| draft(since).until(case.now())));
     }
     drafts
 }

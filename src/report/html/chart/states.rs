@@ -1,15 +1,14 @@
 //! States over time. An object knows only its conditions' last change, so the earlier ones come from Events and logs.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use super::{Draft, Drafts, events_from};
 use crate::case::{Case, Object, Place, kind};
+use crate::cluster::ailment::{Ailment, ailments_of};
+use crate::cluster::readiness;
+use crate::cluster::update::Update;
 use crate::layout::source;
 use crate::report::html::exhibits::Tone;
-use crate::report::html::health::{Ailment, OF_NODES, OF_OPERATORS, OF_POOLS};
 use crate::time::{Span, Time};
 
 /// An Event or a log line follows the change that it tells of by less than this.
@@ -51,7 +50,7 @@ fn spells<'a>(case: &Case, objects: &[Object<'a>], mut changes: Changes<'a>, ail
         let ends = changes.iter().skip(1).map(|next| next.at).chain([case.now()]);
         let bars = changes.iter().zip(ends).filter_map(|(change, end)| {
             let &(_, _, label, tone) = ailment(change)?;
-            Some(Draft::new(change.at, tone, label, change.text, change.place).until(end))
+            Some(Draft::new(change.at, tone.into(), label, change.text, change.place).until(end))
         });
         drafts.add(object, bars);
     }
@@ -59,20 +58,18 @@ fn spells<'a>(case: &Case, objects: &[Object<'a>], mut changes: Changes<'a>, ail
 }
 
 pub fn operators(case: &Case) -> Drafts<'_> {
-    static CHANGE: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r#"(?:changed: |,)([A-Za-z]+) (?:changed from [A-Za-z]+|set) to ([A-Za-z]+) \("([^"]*)"#;
-        Regex::new(pattern).expect("a valid pattern")
-    });
+    let change =
+        regex::regex!(r#"(?:changed: |,)([A-Za-z]+) (?:changed from [A-Za-z]+|set) to ([A-Za-z]+) \("([^"]*)"#);
     let mut changes = Changes::new();
     for event in case.events_with("OperatorStatusChanged") {
         let about = event.text().strip_prefix("Status for clusteroperator/").and_then(|rest| rest.split(' ').next());
         let Some((operator, (first, last))) = about.zip(event.span()) else { continue };
-        for (_, [condition, status, text]) in CHANGE.captures_iter(event.text()).map(|found| found.extract()) {
+        for (_, [condition, status, text]) in change.captures_iter(event.text()).map(|found| found.extract()) {
             let told = [first, last].map(|at| Change { at, status, text, place: event.place });
             changes.entry((operator, condition)).or_default().extend(told);
         }
     }
-    let mut drafts = spells(case, &case.objects(kind::CLUSTER_OPERATOR), changes, &OF_OPERATORS);
+    let mut drafts = spells(case, &case.objects(kind::CLUSTER_OPERATOR), changes, ailments_of("ClusterOperator"));
     let covered = events_from(case).map(|from| (from, case.now()));
     drafts.covered = drafts.lanes.keys().map(|lane| (*lane, Vec::from_iter(covered))).collect();
     drafts
@@ -81,22 +78,16 @@ pub fn operators(case: &Case) -> Drafts<'_> {
 pub fn nodes(case: &Case) -> Drafts<'_> {
     let about_nodes = |reason| case.events_with(reason).into_iter().filter(|event| &*event.object_kind == "Node");
     let mut changes = Changes::new();
-    for (reason, signature, status) in
-        [("NodeNotReady", "node-went-down", "False"), ("NodeReady", "node-came-up", "True")]
-    {
-        for (event, (first, last)) in about_nodes(reason).filter_map(|event| Some((event, event.span()?))) {
-            let told = [first, last].map(|at| Change { at, status, text: event.text(), place: event.place });
-            changes.entry((&event.fields().object_name, "Ready")).or_default().extend(told);
-        }
-        for line in case.signals(signature).into_iter().filter(|line| !line.get("node").is_empty()) {
-            let change = Change { at: line.at, status, text: line.get("why"), place: line.place };
-            changes.entry((case.node_named(line.get("node")), "Ready")).or_default().push(change);
-        }
+    for seen in readiness::changes(case) {
+        let (node, is_up) = seen.about;
+        let change =
+            Change { at: seen.at, status: if is_up { "True" } else { "False" }, text: seen.error, place: seen.place };
+        changes.entry((case.node_named(node), "Ready")).or_default().push(change);
     }
     let nodes = case.objects(kind::NODE);
     // Without its object, nothing says when a node's last spell ended: it may simply have been removed.
     changes.retain(|(node, _), _| nodes.is_empty() || case.object(kind::NODE, "", node).is_some());
-    let mut drafts = spells(case, &nodes, changes, &OF_NODES);
+    let mut drafts = spells(case, &nodes, changes, ailments_of("Node"));
     for (reason, tone, label) in [
         ("Rebooted", Tone::Warn, "Rebooted"),
         ("NodeNotSchedulable", Tone::Busy, "Cordoned"),
@@ -122,16 +113,13 @@ pub fn nodes(case: &Case) -> Drafts<'_> {
 /// Installs and upgrades, and the pools that roll them out to the nodes.
 pub fn versions(case: &Case) -> Drafts<'_> {
     let mut drafts = Drafts::default();
-    for version in case.objects(kind::CLUSTER_VERSION) {
-        let updates = version.get("status.history").items().filter_map(|update| {
-            let (label, state) = (update.key("version").str(), update.key("state").str());
-            let tone = if state == "Completed" { Tone::Good } else { Tone::Busy };
-            let draft = Draft::new(update.key("startedTime").time()?, tone, label, state, version.place_of(update));
-            Some(draft.until(update.key("completionTime").time().unwrap_or(case.now())))
-        });
-        drafts.add("cluster version", updates);
+    for update in Update::history(case) {
+        let tone = if update.state == "Completed" { Tone::Good } else { Tone::Busy };
+        let draft = Draft::new(update.started, tone, update.target, update.state, update.cite("version"));
+        drafts.add("cluster version", [draft.until(update.completed.unwrap_or(case.now()))]);
     }
-    let pools = spells(case, &case.objects(kind::MACHINE_CONFIG_POOL), Changes::new(), &OF_POOLS);
+    let pools =
+        spells(case, &case.objects(kind::MACHINE_CONFIG_POOL), Changes::new(), ailments_of("MachineConfigPool"));
     for (pool, spells) in pools.lanes {
         let named = |spell: Draft<'_>| format!("Pool {pool}: {}", spell.text);
         drafts.add(

@@ -1,0 +1,31 @@
+//! What the objects mean: thin views that still cite, and the graph of what needs what. Rules, reports and look-ups
+//! all read the cluster through here. Nothing here words a finding or reads a file.
+
+pub mod ailment;
+pub mod alert;
+pub mod api;
+pub mod budget;
+pub mod container;
+pub mod etcd;
+pub mod graph;
+pub mod health;
+pub mod maintenance;
+pub mod names;
+mod need;
+pub mod node;
+pub mod operator;
+pub mod path;
+pub mod pod;
+pub mod pool;
+pub mod quantity;
+pub mod readiness;
+mod references;
+pub mod selector;
+pub mod service;
+pub mod taint;
+pub mod update;
+pub mod webhook;
+
+pub use need::{Link, Need};
+pub use node::Node;
+pub use pod::Pod;

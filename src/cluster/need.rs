@@ -1,0 +1,74 @@
+//! What one part of a cluster can need of another. A cause breaks a need, and a symptom had it.
+
+use serde::Deserialize;
+
+use crate::case::ObjectRef;
+
+/// Each completes "the object …".
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Need {
+    Exists,
+    /// A pod is ready, or a workload's pods are.
+    Runs,
+    /// A Service, an API, a webhook or a part of the platform answers.
+    Serves,
+    /// An operator or a budget has no complaint.
+    Healthy,
+    /// Admission lets its requests through.
+    Admitted,
+    /// RBAC does.
+    Allowed,
+    /// Certificates on its connections are accepted.
+    Trusted,
+    /// Its DNS lookups are answered.
+    Resolves,
+    /// A pod may stay on its node.
+    Placed,
+    /// A claim has a volume.
+    Bound,
+    /// A controller keeps its lease.
+    Leads,
+    /// Its controller does its work on it.
+    Reconciled,
+    /// Its deletion finishes.
+    Gone,
+    /// It reaches its desired version or configuration.
+    Updated,
+    /// A node is ready.
+    Ready,
+    /// A node's container runtime answers.
+    Runtime,
+    /// It has enough memory.
+    Memory,
+    /// It has enough disk space.
+    Disk,
+    /// A node's kubelet reaches the API.
+    ApiAccess,
+    /// A node's kubelet has its certificate.
+    Credentials,
+    /// A node does not reboot.
+    Uptime,
+    /// It answers in time.
+    Speed,
+    /// etcd has all its members, or the one on a node.
+    Member,
+    /// It accepts writes.
+    Writable,
+    /// It tells the right time.
+    Clock,
+}
+
+/// So that one need can stand where several may.
+impl AsRef<[Need]> for Need {
+    fn as_ref(&self) -> &[Need] {
+        std::slice::from_ref(self)
+    }
+}
+
+/// A need of one object.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Link {
+    pub need: Need,
+    pub object: ObjectRef,
+}

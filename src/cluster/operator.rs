@@ -1,0 +1,58 @@
+//! What cluster operators complain of.
+
+use super::update::Update;
+use crate::case::{Case, Condition, Object, kind};
+use crate::evidence::Step;
+use crate::signature::FieldList;
+use crate::time::Span;
+use crate::wording::quoted;
+
+/// `Available=False` or `Degraded=True`, which OpenShift 4.1 still called `Failing`.
+#[derive(Clone, Copy)]
+pub struct Complaint<'a> {
+    pub operator: Object<'a>,
+    pub condition: Condition<'a>,
+}
+
+pub fn complaints(case: &Case) -> Vec<Complaint<'_>> {
+    let of_operator = |operator| {
+        let unavailable = Object::condition(operator, "Available").filter(|it| it.is_false());
+        let degraded = Object::when_true(operator, "Degraded").or(Object::when_true(operator, "Failing"));
+        unavailable.into_iter().chain(degraded).map(move |condition| Complaint { operator, condition })
+    };
+    case.objects(kind::CLUSTER_OPERATOR).into_iter().flat_map(of_operator).collect()
+}
+
+/// What a static-pod operator's message says of each node that is not ready.
+pub fn unready_nodes_in(case: &Case, message: &str) -> impl Iterator<Item = FieldList> {
+    let clauses = message.lines().flat_map(|line| line.split(" node \"").skip(1));
+    clauses.filter_map(|clause| case.read("operator-names-unready-node", clause))
+}
+
+impl Complaint<'_> {
+    pub fn is_outage(self) -> bool {
+        self.condition.name == "Available"
+    }
+
+    pub fn age(self, case: &Case) -> Option<Span> {
+        self.condition.since.map(|since| case.now() - since)
+    }
+
+    /// Operators complain briefly while their pods are replaced.
+    pub fn is_part_of_rollout(self, case: &Case) -> bool {
+        let patience = Span::minutes(if self.is_outage() { 2 } else { 5 });
+        let is_new = |update: Update| update.is_install && case.now() - update.started < Span::hours(1);
+        let (update, is_brief) = (Update::under_way(case), self.age(case).is_some_and(|age| age < patience));
+        update.is_some_and(is_new) || (is_brief && (update.is_some() || self.operator.is("Progressing")))
+    }
+
+    pub fn state(self) -> &'static str {
+        if self.is_outage() { "unavailable" } else { "degraded" }
+    }
+
+    pub fn step(self) -> Option<Step> {
+        let text =
+            format!("Operator {} became {}: {}", self.operator.name(), self.state(), quoted(self.condition.message));
+        Some(Step::of_object("operator-condition", self.condition.since?, text, self.condition.place()))
+    }
+}

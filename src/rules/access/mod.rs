@@ -1,0 +1,16 @@
+//! Requests that admission or RBAC refused.
+
+mod client;
+mod denied;
+mod plugin;
+mod rbac;
+mod refusal;
+mod startup;
+mod story;
+mod webhook;
+
+pub(super) const FAMILY: super::Family = super::Family {
+    rules: &[denied::RULE, rbac::RULE, webhook::RULE],
+    nets: &[],
+    toml: &[include_str!("signatures.toml")],
+};

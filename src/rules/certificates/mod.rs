@@ -1,0 +1,13 @@
+//! Certificates, and the clocks that judge them.
+
+mod clock_skew;
+mod csr_pending;
+mod invalid;
+mod rejection;
+mod rotation_overdue;
+
+pub(super) const FAMILY: super::Family = super::Family {
+    rules: &[clock_skew::RULE, csr_pending::RULE, invalid::RULE, rotation_overdue::RULE],
+    nets: &[],
+    toml: &[include_str!("signatures.toml")],
+};

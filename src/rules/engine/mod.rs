@@ -1,0 +1,9 @@
+//! What all rules stand on: the finding, the set that runs them, linking by cause, and rules that are data.
+
+pub mod declared;
+pub mod finding;
+pub mod link;
+pub mod manual;
+pub mod reason;
+pub mod scope;
+pub mod set;

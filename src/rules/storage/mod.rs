@@ -1,0 +1,10 @@
+//! Claims without a volume, and volumes that do not mount.
+
+mod claim_unbound;
+mod volume_mount;
+
+pub(super) const FAMILY: super::Family = super::Family {
+    rules: &[claim_unbound::RULE, volume_mount::RULE],
+    nets: &[],
+    toml: &[include_str!("errors.toml"), include_str!("signatures.toml")],
+};

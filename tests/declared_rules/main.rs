@@ -1,8 +1,0 @@
-//! Rules that are data, and the `rules` command.
-
-mod built_in;
-mod files;
-mod language;
-mod manual;
-#[path = "../support/mod.rs"]
-mod support;

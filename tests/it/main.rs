@@ -1,0 +1,23 @@
+//! Every test that drives the binary. Constructed cases are gathered at 15:00 on 5 March 2024.
+
+mod admission;
+mod analyze;
+mod browser;
+mod cache;
+mod control_plane;
+mod controllers;
+mod declared_rules;
+mod fleet;
+mod inputs;
+mod layers;
+mod leads;
+mod lookups;
+mod namespaces;
+mod nodes;
+mod openshift;
+mod reports;
+mod snapshots;
+mod status;
+mod support;
+mod why;
+mod workloads;

@@ -1,0 +1,7 @@
+//! The rules about pods and claims.
+
+mod recorded;
+mod restarts;
+mod starts;
+mod stuck;
+mod volumes;
