@@ -9,6 +9,7 @@ mod certificates;
 mod common;
 mod deletion;
 mod engine;
+mod errors;
 mod etcd;
 pub mod leads;
 mod network;
@@ -72,6 +73,7 @@ const FAMILIES: &[Family] = &[
     api::FAMILY,
     certificates::FAMILY,
     deletion::FAMILY,
+    errors::FAMILY,
     etcd::FAMILY,
     network::FAMILY,
     nodes::FAMILY,
