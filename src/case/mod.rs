@@ -6,6 +6,7 @@
 
 mod clock;
 mod coverage;
+mod distribution;
 pub mod errors;
 mod event;
 mod gather;
@@ -71,6 +72,7 @@ pub struct Case {
     names: identity::Names,
     coverage: OnceLock<Vec<Covered>>,
     gaps: OnceLock<coverage::Gaps>,
+    plain_runtime: OnceLock<Option<&'static str>>,
     tests: test_run::Cache,
 }
 
@@ -91,6 +93,7 @@ impl Case {
             names: identity::Names::default(),
             coverage: OnceLock::new(),
             gaps: OnceLock::new(),
+            plain_runtime: OnceLock::new(),
             tests: test_run::Cache::default(),
             signatures,
             indexes,

@@ -6,6 +6,7 @@ use super::model::{Cluster, Nodes, Operators, Pods};
 use crate::case::{Case, Object, kind};
 use crate::cluster::Pod;
 use crate::cluster::operator::complaints;
+use crate::cluster::update::Update;
 use crate::layout::source;
 
 fn known(values: impl IntoIterator<Item = Option<String>>) -> Option<String> {
@@ -34,6 +35,7 @@ pub fn describe(case: &Case) -> Cluster {
         id: known([text(version, "spec.clusterID")]),
         name: known([text(infrastructure, "status.infrastructureName")]),
         version: known([text(version, "status.desired.version")]),
+        updating_from: updating_from(case),
         kubernetes_version: kubernetes_version(case, &nodes),
         platform: known([text(infrastructure, "status.platformStatus.type"), text(infrastructure, "status.platform")]),
         gathered_at: super::dated(case, case.now()),
@@ -59,6 +61,13 @@ pub fn describe(case: &Case) -> Cluster {
                 .collect(),
             restarts: pods.iter().map(|pod| pod.restarts() as u64).fold(0, u64::saturating_add),
         }),
+    }
+}
+
+fn updating_from(case: &Case) -> Option<String> {
+    match Update::history(case).as_slice() {
+        [running, before, ..] if running.completed.is_none() => known([Some(before.target.to_owned())]),
+        _ => None,
     }
 }
 

@@ -33,12 +33,19 @@ use crate::time::Time;
 
 /// The report of a case. `findings` runs beside the reading of the cluster's header.
 pub fn assemble<'a>(case: &Case, findings: impl FnOnce() -> &'a [rules::Finding] + Send, scope: &Scope) -> Report {
-    let (findings, (cluster, citer)) =
+    let (found, (cluster, citer)) =
         rayon::join(|| scope.narrow(findings()), || (cluster::describe(case), Citer::new(case)));
-    let leads = rules::leads::find(case, &findings)
-        .into_iter()
-        .filter(|lead| scope.window.overlaps(Some(lead.first), Some(lead.last)));
-    let leads = leads.map(|lead| model::Lead {
+    let mut found_leads = rules::leads::find(case, &found);
+    found_leads.retain(|lead| scope.window.overlaps(Some(lead.first), Some(lead.last)));
+    let uncollected = verdict::missing_namespace(case, scope, &found);
+    let mut coverage = coverage::describe(case);
+    coverage.missing.iter_mut().for_each(|missing| missing.collect_with = case.command(&missing.collect_with));
+    coverage.missing.splice(0..0, uncollected.clone());
+    let findings: Vec<_> = found.par_iter().map(|finding| cited(case, &citer, finding.clone())).collect();
+    let grounds =
+        verdict::Grounds { case, scope, found: &found, leads: &found_leads, uncollected: uncollected.as_ref() };
+    let verdict = verdict::lines(&grounds, &findings, &coverage);
+    let leads = found_leads.into_iter().map(|lead| model::Lead {
         source: lead.source,
         template: lead.template,
         reason: lead.reason,
@@ -48,12 +55,10 @@ pub fn assemble<'a>(case: &Case, findings: impl FnOnce() -> &'a [rules::Finding]
         evidence: citer.cite(lead.place),
     });
     let leads = leads.map(masked).collect();
-    let findings: Vec<_> = findings.par_iter().map(|finding| cited(case, &citer, finding.clone())).collect();
-    let coverage = coverage::describe(case);
     Report {
         schema_version: model::SCHEMA_VERSION,
         cluster,
-        verdict: verdict::lines(case, &findings, &coverage, scope),
+        verdict,
         findings,
         leads,
         clock: model::Clock { inferred: case.clock.inferred.clone() },
@@ -103,6 +108,7 @@ fn cited(case: &Case, citer: &Citer, finding: rules::Finding) -> model::Finding 
         status: finding.status,
         confidence: finding.confidence,
         title: finding.title,
+        headline: finding.headline,
         summary: finding.summary,
         reason: finding.reason.word,
         cause: finding.reason.cause,

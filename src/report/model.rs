@@ -39,6 +39,9 @@ pub struct Cluster {
     pub name: Option<String>,
     /// The OpenShift version. During an upgrade, the one that it is heading for.
     pub version: Option<String>,
+    /// During an upgrade, the version that it started from.
+    #[serde(default)]
+    pub updating_from: Option<String>,
     pub kubernetes_version: Option<String>,
     pub platform: Option<String>,
     /// The end of the gather, or else the latest time in the case.
@@ -87,6 +90,9 @@ pub struct Finding {
     pub status: Status,
     pub confidence: Confidence,
     pub title: String,
+    /// Its line in the verdict, where the title does not stand alone.
+    #[serde(default)]
+    pub headline: Option<String>,
     pub summary: String,
     /// The cause in a few words, without generated names.
     #[serde(default)]

@@ -30,13 +30,20 @@ pub struct Tree<'a> {
     pub left_out: usize,
 }
 
+/// Trees with nothing above `info`, under one heading.
+pub struct Aside<'a> {
+    pub title: &'static str,
+    pub remark: &'static str,
+    pub entries: Vec<Entry<'a>>,
+    pub left_out: usize,
+}
+
 #[derive(Default)]
 pub struct Outline<'a> {
     pub faults: Vec<Tree<'a>>,
     pub faults_left_out: usize,
-    /// Trees with nothing above `info`.
-    pub history: Vec<Entry<'a>>,
-    pub history_left_out: usize,
+    /// What still holds, and then what is over. None is empty.
+    pub asides: Vec<Aside<'a>>,
 }
 
 impl<'a> Outline<'a> {
@@ -45,11 +52,13 @@ impl<'a> Outline<'a> {
         let matters = |finding: &Finding| unfolded || finding.severity > Severity::Info;
         let mut depths = depths(findings).into_iter();
         let (mut outline, mut shown) = (Outline::default(), 0);
+        let (mut notices, mut history) = (Vec::new(), Vec::new());
         for tree in trees(findings) {
             let entry = |(finding, depth)| Entry { finding, depth, in_full: false };
             let mut entries: Vec<Entry> = tree.iter().zip(&mut depths).map(entry).collect();
             if !tree.iter().any(matters) {
-                outline.history.append(&mut entries);
+                let is_over = tree.iter().all(|finding| finding.status.is_over());
+                if is_over { &mut history } else { &mut notices }.append(&mut entries);
             } else if shown >= room.findings {
                 outline.faults_left_out += tree.len();
             } else {
@@ -62,13 +71,16 @@ impl<'a> Outline<'a> {
                 outline.faults.push(Tree { left_out: tree.len() - entries.len(), entries });
             }
         }
-        outline.history_left_out = outline.history.len().saturating_sub(room.history);
-        outline.history.truncate(room.history);
+        let asides = [("Notices", "not over, but no alarm", notices), ("History", "over, and no alarm", history)];
+        for (title, remark, mut entries) in asides.into_iter().filter(|(.., entries)| !entries.is_empty()) {
+            let left_out = entries.drain(room.history.min(entries.len())..).count();
+            outline.asides.push(Aside { title, remark, entries, left_out });
+        }
         outline
     }
 
     pub fn entries(&self) -> impl Iterator<Item = &Entry<'a>> {
-        self.faults.iter().flat_map(|tree| &tree.entries).chain(&self.history)
+        self.faults.iter().flat_map(|tree| &tree.entries).chain(self.asides.iter().flat_map(|aside| &aside.entries))
     }
 }
 

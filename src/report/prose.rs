@@ -9,8 +9,19 @@ use crate::time::{Span, Time};
 use crate::wording::{count, list, printable, times};
 
 /// Backticks around anything else may come from the archive, so they stay as they are.
-const PROGRAMS: [&str; 10] =
-    ["mustread", "oc", "kubectl", "etcdctl", "crictl", "journalctl", "systemctl", "chronyc", "openssl", "skopeo"];
+const PROGRAMS: [&str; 11] = [
+    "mustread",
+    "oc",
+    "kubectl",
+    "etcdctl",
+    "crictl",
+    "journalctl",
+    "systemctl",
+    "chronyc",
+    "openssl",
+    "skopeo",
+    "ssh",
+];
 const MOST_NAMES: usize = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,7 +112,11 @@ impl Cluster {
     pub fn identity(&self) -> Vec<String> {
         let labelled = |label: &str, value: &Option<String>| value.as_ref().map(|value| format!("{label}{value}"));
         let kubernetes = labelled("Kubernetes ", &self.kubernetes_version);
-        [labelled("OpenShift ", &self.version), kubernetes, self.platform.clone()].into_iter().flatten().collect()
+        let from = self.updating_from.as_ref().map(|version| format!("{version} → ")).unwrap_or_default();
+        [labelled(&format!("OpenShift {from}"), &self.version), kubernetes, self.platform.clone()]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     pub fn gathered(&self) -> Option<String> {

@@ -1,6 +1,6 @@
 //! A signal's named values, packed into one string. Some names have a meaning: they say which object is meant.
 
-use crate::wording::shorten;
+use crate::wording::{inert, shorten};
 
 const AFTER_NAME: char = '\x1f';
 const AFTER_VALUE: char = '\x1e';
@@ -81,8 +81,8 @@ impl FieldList {
         self.0.reserve((name.len() + value.len() + 2).max(if self.0.is_empty() { 256 } else { 0 }));
         self.0.push_str(name);
         self.0.push(AFTER_NAME);
-        if memchr::memchr2(AFTER_NAME as u8, AFTER_VALUE as u8, value.as_bytes()).is_some() {
-            self.0.push_str(&value.replace([AFTER_NAME, AFTER_VALUE], " "));
+        if memchr::memchr3(AFTER_NAME as u8, AFTER_VALUE as u8, b'`', value.as_bytes()).is_some() {
+            self.0.push_str(&inert(value).replace([AFTER_NAME, AFTER_VALUE], " "));
         } else {
             self.0.push_str(value);
         }

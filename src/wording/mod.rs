@@ -1,12 +1,14 @@
 //! Small pieces of English and of shell syntax that sentences for the user share.
 
+mod kubectl;
 mod quote;
 
 use std::borrow::Cow;
 
 use itertools::Itertools;
 
-pub use quote::{abridged, after_request, innermost, quoted, without_trailer};
+pub use kubectl::{with_commands, without_oc};
+pub use quote::{abridged, after_request, inert, innermost, quoted, without_trailer};
 
 /// `pods`, `passes`, `policies`.
 pub fn plural(noun: &str) -> String {

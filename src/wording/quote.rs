@@ -6,9 +6,14 @@ use super::shorten;
 
 const LONGEST: usize = 200;
 
+/// Archive text in which nothing can pass for one of our commands, which stand in backticks.
+pub fn inert(text: &str) -> String {
+    text.replace('`', "'")
+}
+
 /// On one line, without the escapes and quotes that each level of nesting added.
 fn plain(message: &str) -> String {
-    let unescaped = message.replace("\\n", " ").replace('\\', "");
+    let unescaped = inert(message).replace("\\n", " ").replace('\\', "");
     unescaped.split_whitespace().join(" ")
 }
 

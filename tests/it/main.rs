@@ -19,5 +19,6 @@ mod reports;
 mod snapshots;
 mod status;
 mod support;
+mod verdict;
 mod why;
 mod workloads;

@@ -76,7 +76,7 @@ impl ReportPage<'_> {
 
 pub fn render(report: &Report, exhibits: &Exhibits, options: &Options) -> Result<String> {
     let mut outline = Outline::new(&report.findings, ROOM, options.is_unfolded);
-    outline.history.iter_mut().for_each(|entry| entry.in_full = true);
+    outline.asides.iter_mut().flat_map(|aside| &mut aside.entries).for_each(|entry| entry.in_full = true);
     let contexts = exhibits.contexts.iter().map(|context| (&*context.short, context)).collect();
     let chart = exhibits.chart.as_ref().filter(|chart| !chart.is_empty()).map(serde_json::to_string).transpose()?;
     let chart = chart.map(|json| json.replace('<', "\\u003c"));

@@ -88,12 +88,14 @@ fn in_full(report: &Report, outline: &Outline, verdict: String) -> Vec<String> {
         let causes = entry.finding.caused_by.iter().filter_map(|id| titles.get(id.as_str()).copied());
         blocks.extend(story(entry, causes.collect()));
     }
-    let history = outline.history.iter().map(|Entry { finding, .. }| {
-        let began = finding.began_at.map(date_and_time).unwrap_or_default();
-        [began, finding.status.to_string(), finding.title.clone(), finding.rule.clone()]
-    });
-    blocks.push(section("## History", table(["Began (UTC)", "Status", "What", "Rule"], history)));
-    blocks.extend((outline.history_left_out > 0).then(|| left_out(outline.history_left_out, "finding")));
+    for aside in &outline.asides {
+        let rows = aside.entries.iter().map(|Entry { finding, .. }| {
+            let began = finding.began_at.map(date_and_time).unwrap_or_default();
+            [began, finding.status.to_string(), finding.title.clone(), finding.rule.clone()]
+        });
+        blocks.push(section(&format!("## {}", aside.title), table(["Began (UTC)", "Status", "What", "Rule"], rows)));
+        blocks.extend((aside.left_out > 0).then(|| left_out(aside.left_out, "finding")));
+    }
     blocks.push(section("## Leads\n\nErrors that no rule explains. They are not diagnoses.", leads(&report.leads)));
     blocks.extend(coverage(&report.coverage));
     blocks.push(section("**Inferred**", bullets(report.clock.inferred.iter().map(|line| sentence(line)))));

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use self::sheet::{BOLD, DIM, PLAIN, Sheet};
 use super::model::{Coverage, Finding, Lead, Timeline};
-use super::outline::{Entry, Outline, Room, Row, left_out};
+use super::outline::{Aside, Entry, Outline, Room, Row, left_out};
 use super::prose::{self, date_and_time, one_line, short_source};
 use super::{Options, Report, brief};
 use crate::layout::source;
@@ -49,7 +49,7 @@ pub fn render(report: &Report, options: &Options) -> String {
         sheet.blank();
         brief::closing(report).iter().for_each(|sentence| sheet.sentence("", sentence));
     } else {
-        history(&mut sheet, &outline);
+        outline.asides.iter().for_each(|it| aside(&mut sheet, it));
         leads(&mut sheet, &report.leads);
         coverage(&mut sheet, &report.coverage);
         labelled(&mut sheet, "Inferred", &report.clock.inferred);
@@ -163,23 +163,17 @@ fn timeline(sheet: &mut Sheet, timeline: &Timeline, most: usize) {
     }
 }
 
-fn history(sheet: &mut Sheet, outline: &Outline) {
-    if outline.history.is_empty() {
-        return;
-    }
-    heading(sheet, "History", "no alarm; --rule NAME tells one in full");
-    for Entry { finding, depth, .. } in &outline.history {
+fn aside(sheet: &mut Sheet, aside: &Aside) {
+    heading(sheet, aside.title, &format!("{}; --rule NAME tells one in full", aside.remark));
+    for Entry { finding, depth, .. } in &aside.entries {
         let began = finding.began_at.map_or(String::new(), |began| began.format("%m-%d %H:%M"));
         let lead = format!("  {began:11}  {}", if *depth > 0 { "└─ " } else { "" });
-        let rule = match finding.status {
-            Status::Active => format!("{} · active", finding.rule),
-            _ => finding.rule.clone(),
-        };
+        let rule = &finding.rule;
         let room = sheet.room().saturating_sub(lead.chars().count() + rule.len() + 3).max(40);
-        sheet.row(&[(&lead, DIM)], (&shorten(&finding.title, room), PLAIN), &rule);
+        sheet.row(&[(&lead, DIM)], (&shorten(&finding.title, room), PLAIN), rule);
     }
-    if outline.history_left_out > 0 {
-        sheet.line(&[("  ", PLAIN), (&left_out(outline.history_left_out, "finding"), DIM)]);
+    if aside.left_out > 0 {
+        sheet.line(&[("  ", PLAIN), (&left_out(aside.left_out, "finding"), DIM)]);
     }
 }
 

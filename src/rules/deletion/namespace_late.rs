@@ -138,6 +138,10 @@ impl<'a> Story<'a> {
         finding.steps = self.steps();
         finding.breaks(Need::Gone, [deletion.reference()]);
         self.accuse(&mut finding);
+        finding.headline = finding.anchor.zip(self.removed).map(|(gave_up, removed)| {
+            let (namespace, after) = (deletion.namespace, removed - gave_up);
+            format!("Namespace {namespace} was removed {after} after its test gave up waiting: {}", finding.reason)
+        });
         self.summarise(&mut finding);
         self.advise(&mut finding);
         self.note_gaps(&mut finding);

@@ -69,6 +69,8 @@ pub struct Finding {
     pub status: Status,
     pub confidence: Confidence,
     pub title: String,
+    /// For the verdict, if the title does not stand alone: it names the object, the cause and the effect.
+    pub headline: Option<String>,
     /// Two to five plain sentences: what happened, why, and what it affects.
     pub summary: String,
     /// Set with [`Finding::because`].
@@ -223,9 +225,13 @@ impl Finding {
             && self.end().is_none_or(|end| at <= end + SURFACES_WITHIN)
     }
 
+    /// The latest time that its steps tell of.
+    pub fn last_sign(&self) -> Option<Time> {
+        self.steps.iter().map(|step| step.until.unwrap_or(step.at)).max()
+    }
+
     /// None while it lasts.
     pub fn end(&self) -> Option<Time> {
-        let last_step = || self.steps.iter().map(|step| step.until.unwrap_or(step.at)).max();
-        self.ended.or_else(|| (self.status == Status::Resolved).then(last_step)?)
+        self.ended.or_else(|| self.last_sign().filter(|_| self.status.is_over()))
     }
 }

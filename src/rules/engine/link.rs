@@ -5,10 +5,10 @@
 
 use std::cmp::Reverse;
 
+use super::finish::finish;
 use crate::case::{Case, ObjectRef};
 use crate::cluster::graph::{Dependency, Graph};
 use crate::cluster::{Link, Need};
-use crate::rules::common::command;
 use crate::rules::{Finding, Severity, Status};
 use crate::time::Time;
 use foldhash::{HashMap, HashSet};
@@ -43,7 +43,10 @@ impl<'a> Broken<'a> {
 }
 
 pub fn arrange(case: &Case, mut findings: Vec<Finding>) -> Vec<Finding> {
-    findings.iter_mut().for_each(|finding| tidy(case, finding));
+    for finding in &mut findings {
+        finish(case, finding);
+        finding.id = id(finding, 0);
+    }
     findings.sort_by_cached_key(|finding| (finding.id.clone(), finding.start(), finding.title.clone()));
     for twins in findings.chunk_by_mut(|a, b| a.id == b.id) {
         for (number, twin) in twins.iter_mut().enumerate().skip(1) {
@@ -52,6 +55,7 @@ pub fn arrange(case: &Case, mut findings: Vec<Finding>) -> Vec<Finding> {
     }
     let (causes, paths) = causes(case, &findings);
     let order = order(&findings, &causes);
+    raise_causes(&mut findings, &causes);
     for (effect, (causes, via)) in causes.iter().zip(paths).enumerate() {
         findings[effect].via = via;
         findings[effect].caused_by = causes.iter().map(|&cause| findings[cause].id.clone()).collect();
@@ -60,24 +64,17 @@ pub fn arrange(case: &Case, mut findings: Vec<Finding>) -> Vec<Finding> {
     order.into_iter().filter_map(|index| findings[index].take()).collect()
 }
 
-fn tidy(case: &Case, finding: &mut Finding) {
-    finding.id = id(finding, 0);
-    finding.root = finding.root.take().or(finding.culprits.first().cloned());
-    if finding.severity > Severity::Info && finding.subject.kind != "Test" {
-        let why = command("why", finding.affected.first().filter(|it| it.kind != "Test").unwrap_or(&finding.subject));
-        let past = finding
-            .end()
-            .filter(|_| finding.status.is_over() && case.clock.is_dated)
-            .map(|at| format!(" --around {}", at.format("%FT%TZ")));
-        finding.advise(format!("Follow the chain of causes: {}{}`", &why[..why.len() - 1], past.unwrap_or_default()));
+/// A cause is as grave as the worst that it does. What it did and is over does not make a lasting cause grave.
+fn raise_causes(findings: &mut [Finding], causes: &[Vec<usize>]) {
+    for symptom in 0..findings.len() {
+        let (severity, is_over) = (findings[symptom].severity, findings[symptom].status.is_over());
+        for &ancestor in std::iter::successors(causes[symptom].first(), |&&cause| causes[cause].first()) {
+            let cause = &mut findings[ancestor];
+            if !is_over || cause.status.is_over() {
+                cause.severity = cause.severity.max(severity);
+            }
+        }
     }
-    finding.steps.sort_by_key(|step| step.at);
-    for objects in [&mut finding.culprits, &mut finding.affected] {
-        objects.sort();
-        objects.dedup();
-    }
-    let mut cited: HashSet<_> = finding.steps.iter().flat_map(|step| step.evidence.iter().copied()).collect();
-    finding.evidence.retain(|place| cited.insert(*place));
 }
 
 fn id(finding: &Finding, twin: usize) -> String {
@@ -157,14 +154,14 @@ fn order(findings: &[Finding], causes: &[Vec<usize>]) -> Vec<usize> {
         causes[index].first().into_iter().for_each(|&parent| children[parent].push(index));
         for &ancestor in std::iter::successors(causes[index].first(), |&&cause| causes[cause].first()) {
             worst[ancestor] = worst[ancestor].max(urgency(finding));
-            symptoms[ancestor] += 1;
+            symptoms[ancestor] += usize::from(finding.severity > Severity::Info);
         }
     }
     let rank = |&index: &usize| {
         let finding = &findings[index];
         // A test that failed for no known reason explains nothing, so it follows the faults of its severity.
-        let weight =
-            (worst[index], finding.subject.kind != "Test", symptoms[index], finding.confidence, finding.affected.len());
+        let harm = (worst[index], finding.subject.kind != "Test", symptoms[index]);
+        let weight = (harm, finding.status, finding.confidence, finding.affected.len());
         (weight, Reverse(finding.start()), Reverse(index))
     };
     let mut pending =

@@ -2,6 +2,7 @@
 
 pub mod declared;
 pub mod finding;
+mod finish;
 pub mod link;
 pub mod manual;
 pub mod reason;

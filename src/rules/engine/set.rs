@@ -8,8 +8,10 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::declared::{Declared, RuleFile};
+use super::finish::excuse_passing;
 use super::link::{self, Broken};
 use crate::case::Case;
+use crate::cluster::maintenance::Maintenance;
 use crate::rules::{FAMILIES, Finding, Net, Reason, Reasons, Rule, UNKNOWN_REASON};
 use crate::signature::{Signature, Signatures};
 use crate::wording::nearest;
@@ -98,6 +100,8 @@ impl RuleSet {
                 AnyRule::Net(_) => Vec::new(),
             })
             .collect();
+        let maintenance = Maintenance::of(case);
+        findings.iter_mut().for_each(|finding| excuse_passing(case, &maintenance, finding));
         let broken = Broken::by(&findings);
         let caught: Vec<_> = rules()
             .flat_map_iter(|rule| match rule {
