@@ -17,7 +17,7 @@ mod object;
 mod objects;
 mod signal;
 pub mod test_run;
-mod text;
+pub mod text;
 mod zone;
 
 use std::sync::{Arc, OnceLock};

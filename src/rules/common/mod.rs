@@ -2,6 +2,7 @@
 
 pub mod backend;
 pub mod group;
+pub mod last_words;
 pub mod trouble;
 pub mod victim;
 

@@ -1,7 +1,7 @@
 use super::restart::{self, Killer};
 use crate::cluster::container::{Container, Exit};
 use crate::layout::Run;
-use crate::parse::record::Level;
+use crate::rules::common::last_words::LastWords;
 use crate::rules::prelude::*;
 
 pub const RULE: Rule = Rule {
@@ -31,10 +31,6 @@ reasons! {
     Unknown: "the container keeps ending",
 }
 
-/// A Go panic's first line stands above the stack of the goroutine that failed.
-const SEARCHED_LINES: usize = 80;
-/// An error further from the end than this did not end the run.
-const NEAR_THE_END: usize = 8;
 const SIGKILL: i64 = 137;
 const SIGTERM: i64 = 143;
 
@@ -52,46 +48,11 @@ fn last_exit<'a>(victim: &Victim<'a>) -> Option<Exit<'a>> {
     victim.container()?.last_exit()
 }
 
-struct LastWords {
-    text: String,
-    source: String,
-    at: Option<Time>,
-    place: Place,
-    /// The lines after it, up to the last.
-    followed_by: Vec<Place>,
-    why: FieldList,
-    run: Run,
-}
-
-/// The line that best says why the last run ended.
 fn last_words(case: &Case, victim: &Victim) -> Option<LastWords> {
-    // While a container waits, its current log is that of the run that ended.
-    let has_ended = victim.container().is_some_and(|container| container.running_since().is_none());
-    let runs = [Run::Previous].into_iter().chain(has_ended.then_some(Run::Current));
-    let mut tails = runs.filter_map(|run| {
-        let log = case.container_log(victim.namespace, victim.name, victim.container_name, run)?;
-        let mut lines = log.tail(SEARCHED_LINES);
-        lines.retain(|line| case.read("log-unavailable", &line.message).is_none());
-        (!lines.is_empty()).then_some((run, lines))
-    });
-    let (run, lines) = tails.next()?;
-    let near_the_end = || lines.iter().enumerate().rev().take(NEAR_THE_END);
-    let is = |signature: &str, message: &str| case.read(signature, message).is_some();
-    let fatal =
-        lines.iter().enumerate().rev().find(|(_, line)| line.level == Level::Fatal || is("run-aborted", &line.message));
-    let (index, line) = fatal
-        .or_else(|| near_the_end().find(|(_, line)| is("run-lost-lease", &line.message)))
-        .or_else(|| near_the_end().find(|(_, line)| line.level == Level::Error || is("run-complained", &line.message)))
-        .or_else(|| near_the_end().next())?;
-    Some(LastWords {
-        text: quoted(&line.message),
-        source: victim.container_name.to_owned(),
-        at: line.at,
-        place: line.place,
-        followed_by: lines.iter().skip(index + 1).take(2).map(|line| line.place).collect(),
-        why: explain(case, &line.message),
-        run,
-    })
+    match victim.container() {
+        Some(container) => LastWords::of(case, container),
+        None => LastWords::of_run(case, (victim.namespace, victim.name, victim.container_name), Run::Previous),
+    }
 }
 
 fn explain(case: &Case, message: &str) -> FieldList {
@@ -103,8 +64,11 @@ fn finding(case: &Case, group: &Group) -> Finding {
     let (exit, words) = (last_exit(lead), last_words(case, lead));
     // With `FallbackToLogsOnError` the status keeps the log's end, and a start error is only there.
     let in_status = exit.and_then(|exit| exit.message.lines().rfind(|line| !line.trim().is_empty()));
-    let why =
-        words.as_ref().map(|words| words.why.clone()).or(in_status.map(|line| explain(case, line))).unwrap_or_default();
+    let why = words
+        .as_ref()
+        .map(|words| explain(case, &words.text))
+        .or(in_status.map(|line| explain(case, line)))
+        .unwrap_or_default();
     let cause = match (Reason::read(&why), exit) {
         (_, Some(exit)) if matches!(exit.reason, "StartError" | "ContainerCannotRun") => Why::Command.into(),
         (_, Some(exit)) if exit.code == SIGKILL => Why::Killed.into(),
@@ -117,8 +81,8 @@ fn finding(case: &Case, group: &Group) -> Finding {
     let code = exit.map(|exit| format!(" (exit code {})", exit.code)).unwrap_or_default();
     let ended = exit.and_then(Exit::ran_for).map(|span| format!(", and its last run took {span}")).unwrap_or_default();
     let said = match (&words, in_status) {
-        (Some(words), _) if words.followed_by.is_empty() => format!("Its log ends with \"{}\".", words.text),
-        (Some(words), _) => format!("Near the end, its log says \"{}\".", words.text),
+        (Some(words), _) if words.is_last => format!("Its log ends with \"{}\".", words.quoted()),
+        (Some(words), _) => format!("Near the end, its log says \"{}\".", words.quoted()),
         (None, Some(line)) => format!("Its status says \"{}\".", quoted(line)),
         (None, None) => String::new(),
     };
@@ -138,8 +102,7 @@ fn finding(case: &Case, group: &Group) -> Finding {
     let logs = format!("logs {pod} -n {namespace} -c {container}{previous}");
     match words {
         Some(words) => {
-            let step = Step::new("last-words", &words.source, words.at.unwrap_or(ended_at), words.text, words.place);
-            finding.steps.push(words.followed_by.into_iter().fold(step, Step::citing));
+            finding.steps.push(words.step(lead.container_name, ended_at));
             finding.advise(format!("Read the run that ended: `mustread {logs}`"));
         }
         None => {

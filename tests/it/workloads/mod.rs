@@ -1,5 +1,6 @@
 //! The rules about pods and claims.
 
+mod last_words;
 mod recorded;
 mod restarts;
 mod starts;
