@@ -8,8 +8,8 @@ use itertools::Itertools;
 
 use super::service::Service;
 use super::webhook::Webhooks;
-use super::{Link, Need, Node, Pod, operator, pool, references};
-use crate::case::{Case, Object, ObjectRef, Place, kind};
+use super::{Link, Need, Node, Pod, address, operator, pool, references, unwell, workload};
+use crate::case::{Case, Kind, Object, ObjectRef, Place, kind};
 
 /// One edge.
 #[derive(Clone, Debug)]
@@ -26,6 +26,11 @@ impl Dependency {
         Dependency { relation, link: Link { need, object }, place }
     }
 
+    /// Where a walk from an object starts: at what its users need of it.
+    pub fn of_users(object: &ObjectRef) -> Dependency {
+        Dependency::new("needs", Need::of(&object.kind), object.clone(), None)
+    }
+
     fn on(relation: &'static str, need: Need, object: Object) -> Dependency {
         Dependency::new(relation, need, object.reference(), Some(object.place()))
     }
@@ -37,12 +42,17 @@ pub struct Graph<'a> {
     webhooks: Webhooks<'a>,
     edges: HashMap<Link, Rc<[Dependency]>>,
     /// For each namespace that was asked about, the pods of each workload and owner.
-    pods: HashMap<String, HashMap<ObjectRef, Vec<Object<'a>>>>,
+    pods: HashMap<String, ByOwner<'a>>,
+    /// The same for what else can be owned and be at fault.
+    parts: HashMap<String, ByOwner<'a>>,
 }
+
+type ByOwner<'a> = HashMap<ObjectRef, Vec<Object<'a>>>;
 
 impl<'a> Graph<'a> {
     pub fn new(case: &'a Case) -> Graph<'a> {
-        Graph { case, webhooks: Webhooks::new(case), edges: HashMap::default(), pods: HashMap::default() }
+        let (edges, pods, parts) = Default::default();
+        Graph { case, webhooks: Webhooks::new(case), edges, pods, parts }
     }
 
     /// The path to the first broken link on each branch beneath `start`, the nearest first.
@@ -78,12 +88,22 @@ impl<'a> Graph<'a> {
             (Need::Runs, "Pod", Some(pod)) => {
                 let (node, place) = (ObjectRef::node(pod.node_name()), Some(pod.cite("spec.nodeName")));
                 let node = (!node.name.is_empty()).then(|| Dependency::new("runs on", Need::Ready, node, place));
-                node.into_iter().chain(if pod.is_unready() { references::of(pod) } else { Vec::new() }).collect()
+                node.into_iter().chain(if pod.is_unready() { beneath_pod(case, pod) } else { Vec::new() }).collect()
             }
-            (Need::Runs, kind, _) if kind::WORKLOADS.contains(&kind) => {
+            (Need::Runs, kind, object) if kind::WORKLOADS.contains(&kind) => {
+                let has_pods = self.pods_of(reference).iter().any(|pod| pod.is_live());
                 let pods = self.pods_of(reference).iter().filter(|pod| pod.is_unready());
-                let admitted = Dependency::new("needs", Need::Admitted, reference.clone(), None);
-                pods.map(|pod| Dependency::on("runs", Need::Runs, *pod)).chain([admitted]).collect()
+                let mut edges = pods.map(|pod| Dependency::on("runs", Need::Runs, *pod)).collect_vec();
+                edges.push(Dependency::new("needs", Need::Admitted, reference.clone(), None));
+                edges.extend(object.filter(|_| !has_pods).into_iter().flat_map(|it| references::of(case, it)));
+                edges
+            }
+            (Need::Serves, "Service", None) => [Need::Exists, Need::Admitted]
+                .map(|need| Dependency::new("needs", need, reference.clone(), None))
+                .into(),
+            (Need::Serves, "Namespace", _) => {
+                let pods = super::pod::unready_pods(case, &reference.name);
+                pods.map(|pod| Dependency::on("holds", Need::Runs, pod)).collect()
             }
             (Need::Serves, "Service", _) => behind(&Service::new(case, reference.clone())),
             (Need::Serves, "Webhook", _) => {
@@ -98,7 +118,7 @@ impl<'a> Graph<'a> {
                 let own = pods.filter(|pod| pod.label("olm.catalogSource").str() == reference.name && pod.is_unready());
                 own.map(|pod| Dependency::on("runs", Need::Runs, pod)).collect()
             }
-            (Need::Updated, "MachineConfigPool", _) => {
+            (Need::Updated, "MachineConfigPool", object) => {
                 // A node that is down counts against `maxUnavailable`, so the next one is never started.
                 let needs = |node: Object<'a>| {
                     [Some(Need::Updated), node.down().map(|_| Need::Ready)].into_iter().flatten().zip([node; 2])
@@ -106,6 +126,7 @@ impl<'a> Graph<'a> {
                 pool::nodes(case, &reference.name)
                     .flat_map(needs)
                     .map(|(need, node)| Dependency::on("waits for", need, node))
+                    .chain(object.into_iter().flat_map(|pool| references::of(case, pool)))
                     .collect()
             }
             (Need::Updated, "ClusterVersion", Some(version)) if version.is("Failing") => {
@@ -113,24 +134,76 @@ impl<'a> Graph<'a> {
                 operators.map(|operator| Dependency::on("waits for", Need::Healthy, operator)).collect()
             }
             (Need::Bound, _, Some(claim)) if claim.phase() == "Bound" => Vec::new(),
-            (Need::Runs | Need::Serves | Need::Bound, _, Some(object)) => references::of(object),
+            (Need::Updated, "Node", Some(node)) => {
+                references::required(node).into_iter().map(|reference| reference.dependency).collect()
+            }
+            (Need::Ready | Need::Healthy, _, Some(object)) if unwell::of(object).is_some() => {
+                references::of(case, object)
+            }
+            (Need::Runs | Need::Serves | Need::Bound, _, Some(object)) => {
+                let mut edges = references::of(case, object);
+                edges.extend(metrics_api(object));
+                if references::is_custom(object.kind) || object.kind.name == "MachineSet" {
+                    edges.extend(self.parts_of(reference).map(|it| Dependency::on("owns", Need::of(it.kind.name), it)));
+                }
+                edges
+            }
             _ => Vec::new(),
         }
     }
 
-    fn pods_of(&mut self, workload: &ObjectRef) -> &[Object<'a>] {
-        let (case, namespace) = (self.case, workload.namespace());
-        let by_owner = self.pods.entry(namespace.to_owned()).or_insert_with(|| {
-            let owners = |pod: Object<'a>| pod.owner().into_iter().chain([pod.workload()]).dedup().zip([pod; 2]);
-            case.objects_in(kind::POD, namespace).into_iter().flat_map(owners).into_group_map().into_iter().collect()
-        });
-        by_owner.get(workload).map_or(&[], Vec::as_slice)
+    fn pods_of(&mut self, owner: &ObjectRef) -> &[Object<'a>] {
+        let (case, namespace) = (self.case, owner.namespace());
+        let by_owner =
+            self.pods.entry(namespace.to_owned()).or_insert_with(|| workload::pods_by_owner(case, namespace));
+        by_owner.get(owner).map_or(&[], Vec::as_slice)
     }
+
+    fn parts_of(&mut self, owner: &ObjectRef) -> impl Iterator<Item = Object<'a>> {
+        let (case, namespace) = (self.case, owner.namespace());
+        let by_owner = self.parts.entry(namespace.to_owned()).or_insert_with(|| {
+            let can_fail = |it: &Kind| {
+                references::is_custom(*it)
+                    || kind::WORKLOADS.contains(&it.name)
+                    || ["Machine", "PersistentVolumeClaim", "Pod"].contains(&it.name)
+            };
+            let objects = case.kinds().filter(can_fail).flat_map(|kind| case.objects_in(kind, namespace));
+            objects.filter_map(|object| Some((object.owner()?, object))).into_group_map().into_iter().collect()
+        });
+        by_owner.get(owner).into_iter().flatten().copied()
+    }
+}
+
+fn beneath_pod(case: &Case, pod: Object) -> Vec<Dependency> {
+    let images = pod
+        .containers()
+        .filter(|it| !it.waits_for().is_empty())
+        .map(|container| Dependency::new("runs", Need::Exists, ObjectRef::global("Image", container.image()), None));
+    // A pod that has not started has called nothing.
+    let has_run = pod.containers().any(|it| it.running_since().is_some() || it.last_exit().is_some());
+    let services = if has_run { address::services_called(case, pod) } else { Vec::new() };
+    let calls =
+        services.into_iter().map(|(service, place)| Dependency::new("calls", Need::Serves, service, Some(place)));
+    references::of(case, pod).into_iter().chain(images).chain(calls).collect()
 }
 
 fn behind(service: &Service) -> Vec<Dependency> {
     let is_dead = service.failure().is_some();
     let pods = service.pods.iter().flatten().filter(|pod| is_dead || pod.is("Ready"));
-    let deployments = service.deployments.iter().filter(|_| is_dead);
-    pods.chain(deployments).map(|object| Dependency::on("selects", Need::Runs, *object)).collect()
+    let workloads = service.workloads.iter().filter(|_| is_dead);
+    pods.chain(workloads).map(|object| Dependency::on("selects", Need::Runs, *object)).collect()
+}
+
+/// The API that fails an autoscaler.
+pub fn metrics_api(scaler: Object) -> Option<Dependency> {
+    let blind = scaler.condition("ScalingActive").filter(|it| it.is_false())?;
+    let group = match blind.reason {
+        "FailedGetResourceMetric" | "FailedGetContainerResourceMetric" => "metrics.k8s.io",
+        "FailedGetExternalMetric" => "external.metrics.k8s.io",
+        "FailedGetPodsMetric" | "FailedGetObjectMetric" => "custom.metrics.k8s.io",
+        _ => return None,
+    };
+    let api = ObjectRef::global(kind::API_SERVICE.name, &format!("v1beta1.{group}"));
+    let is_asked = blind.message.contains("unable to fetch metrics from");
+    is_asked.then(|| Dependency::new("reads", Need::Serves, api, Some(blind.place())))
 }

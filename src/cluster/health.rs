@@ -3,11 +3,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Pod;
 use super::ailment::{Degree, ailments};
 use super::service::Service;
-use crate::case::{Case, Object, ObjectRef, Place, kind};
-use crate::wording::{count, quoted};
+use super::{Pod, unwell, workload};
+use crate::case::{Case, Object, ObjectRef, Place};
+use crate::wording::{after, count, given, quoted};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -44,12 +44,11 @@ impl Health {
 
 /// Somebody may have meant it, but the object does not do its job.
 fn halted(object: Object) -> Option<(String, Place)> {
-    let is_scaled_down = kind::WORKLOADS.contains(&object.kind.name) && object.get("spec.replicas").int() == Some(0);
     let signs = [
         (object.deleted().is_some(), "is being deleted", "metadata.deletionTimestamp"),
         (object.get("spec.suspend").is_true(), "is suspended", "spec.suspend"),
         (object.get("spec.paused").is_true(), "is paused", "spec.paused"),
-        (is_scaled_down, "is scaled to zero", "spec.replicas"),
+        (workload::is_scaled_to_zero(object), "is scaled to zero", "spec.replicas"),
     ];
     signs.into_iter().find(|(holds, ..)| *holds).map(|(_, text, path)| (text.to_owned(), object.cite(path)))
 }
@@ -58,7 +57,11 @@ fn ailing(object: Object) -> Option<(String, Place)> {
     let phase = Some(object.phase()).filter(|phase| matches!(*phase, "Pending" | "Lost" | "Failed"));
     let worst = ailments(object).find(|(.., degree)| *degree != Degree::Busy).filter(|_| object.phase() != "Succeeded");
     let Some((condition, word, _)) = worst else {
-        return Some((format!("is {}", phase?), object.cite("status.phase")));
+        let otherwise = unwell::of(object).filter(|_| object.phase() != "Succeeded").map(|it| {
+            let detail = given(it.message).unwrap_or(it.reason);
+            (format!("reports {}{}", it.sign, after(": ", quoted(detail))), it.place)
+        });
+        return otherwise.or_else(|| Some((format!("is {}", phase?), object.cite("status.phase"))));
     };
     let waiting = object.containers().map(|container| container.waits_for());
     let detail = waiting.chain([condition.message, condition.reason]).find(|text| !text.is_empty());
@@ -69,21 +72,12 @@ fn ailing(object: Object) -> Option<(String, Place)> {
 
 /// For what stands or falls with its pods.
 fn tally(case: &Case, object: Object) -> Option<Health> {
-    let number = |path, otherwise| object.get(path).int().map_or(otherwise, |number| number.max(0) as usize);
     let (ready, all, wanted) = match object.kind.name {
         "Service" => {
             let service = Service::new(case, object.reference());
             (service.ready_pods().count(), service.pods.as_ref()?.len(), 1)
         }
-        "DaemonSet" => {
-            let all = number("status.desiredNumberScheduled", 0);
-            (number("status.numberReady", 0), all, all.max(1))
-        }
-        "Job" | "CronJob" => return None,
-        kind if kind::WORKLOADS.contains(&kind) && object.get("status").exists() => {
-            (number("status.readyReplicas", 0), number("spec.replicas", 1), number("spec.replicas", 1))
-        }
-        _ => return None,
+        _ => workload::readiness(object).map(|(ready, wanted)| (ready, wanted, wanted.max(1)))?,
     };
     let text = if all == 0 { "has no pods".to_owned() } else { format!("has {ready} of {} ready", count(all, "pod")) };
     Some(Health {

@@ -1,6 +1,7 @@
 //! What the objects mean: thin views that still cite, and the graph of what needs what. Rules, reports and look-ups
 //! all read the cluster through here. Nothing here words a finding or reads a file.
 
+pub mod address;
 pub mod ailment;
 pub mod alert;
 pub mod api;
@@ -13,6 +14,7 @@ pub mod health;
 pub mod maintenance;
 pub mod names;
 mod need;
+pub mod network_policy;
 pub mod node;
 pub mod operator;
 pub mod path;
@@ -20,13 +22,15 @@ pub mod pod;
 pub mod pool;
 pub mod quantity;
 pub mod readiness;
-mod references;
+pub mod references;
 pub mod selector;
 pub mod service;
 pub mod setting;
 pub mod taint;
+pub mod unwell;
 pub mod update;
 pub mod webhook;
+pub mod workload;
 pub mod x509;
 
 pub use need::{Link, Need};

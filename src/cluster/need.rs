@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::case::ObjectRef;
+use crate::case::{ObjectRef, kind};
 
 /// Each completes "the object …".
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
@@ -23,6 +23,8 @@ pub enum Need {
     Trusted,
     /// Its DNS lookups are answered.
     Resolves,
+    /// A pod reaches the servers that it calls.
+    Reaches,
     /// A pod may stay on its node.
     Placed,
     /// A claim has a volume.
@@ -57,6 +59,23 @@ pub enum Need {
     Writable,
     /// It tells the right time.
     Clock,
+}
+
+impl Need {
+    /// What the users of an object of this kind need of it.
+    pub fn of(kind: &str) -> Need {
+        match kind {
+            "Pod" | "HorizontalPodAutoscaler" | "Machine" | "MachineSet" => Need::Runs,
+            "ClusterServiceVersion" | "InstallPlan" | "Subscription" => Need::Runs,
+            kind if kind::WORKLOADS.contains(&kind) => Need::Runs,
+            "Node" => Need::Ready,
+            "ClusterOperator" | "PodDisruptionBudget" => Need::Healthy,
+            "PersistentVolume" | "PersistentVolumeClaim" => Need::Bound,
+            "MachineConfigPool" | "ClusterVersion" => Need::Updated,
+            "ConfigMap" | "Secret" | "ServiceAccount" => Need::Exists,
+            _ => Need::Serves,
+        }
+    }
 }
 
 /// So that one need can stand where several may.

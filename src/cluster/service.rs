@@ -2,10 +2,12 @@
 
 use super::Pod;
 use super::selector::Selector;
+use super::workload::{self, SERVING};
 use crate::case::{Case, Object, ObjectRef, kind};
 use crate::evidence::Failure;
 use crate::parse::document::Value;
 use crate::time::Time;
+use crate::wording::given;
 
 pub struct Service<'a> {
     pub reference: ObjectRef,
@@ -14,7 +16,7 @@ pub struct Service<'a> {
     /// Those that have not finished. None if they were not gathered, or the Service selects none by design.
     pub pods: Option<Vec<Object<'a>>>,
     /// Those whose pods it would select.
-    pub deployments: Vec<Object<'a>>,
+    pub workloads: Vec<Object<'a>>,
 }
 
 /// From the `service` of an APIService or of a webhook's `clientConfig`.
@@ -44,7 +46,7 @@ impl<'a> Service<'a> {
             object,
             is_missing: object.is_none() && case.was_listed(kind::SERVICE, namespace),
             pods: are_pods_known.then_some(pods),
-            deployments: selected(kind::DEPLOYMENT, "spec.template.metadata.labels").collect(),
+            workloads: SERVING.into_iter().flat_map(|kind| selected(kind, "spec.template.metadata.labels")).collect(),
             reference,
         }
     }
@@ -72,4 +74,45 @@ impl<'a> Service<'a> {
             .filter_map(|pod| pod.condition("Ready").and_then(|it| it.since).or(pod.created()))
             .max()
     }
+}
+
+/// A port of a Service, or one that a container declares.
+#[derive(Clone, Copy)]
+pub struct Port<'a> {
+    pub name: &'a str,
+    pub number: i64,
+    pub protocol: &'a str,
+    pub entry: Value<'a>,
+}
+
+impl<'a> Port<'a> {
+    fn new(entry: Value<'a>, key: &str) -> Option<Port<'a>> {
+        let protocol = given(entry.key("protocol").str()).unwrap_or("TCP");
+        Some(Port { name: entry.key("name").str(), number: entry.key(key).int()?, protocol, entry })
+    }
+
+    /// The name or number on the pods to which a Service sends it.
+    pub fn target(self) -> Value<'a> {
+        Some(self.entry.key("targetPort")).filter(|target| target.exists()).unwrap_or(self.entry.key("port"))
+    }
+
+    /// Whether this is the port that a name or a number means.
+    pub fn is(self, meant: Value) -> bool {
+        meant.int().map_or(self.name == meant.str(), |number| number == self.number)
+    }
+}
+
+pub fn ports(service: Object<'_>) -> impl Iterator<Item = Port<'_>> + Clone {
+    service.get("spec.ports").items().filter_map(|entry| Port::new(entry, "port"))
+}
+
+/// A container may listen on others too: only a port's name needs the declaration.
+pub fn declared_ports(pod: Object<'_>) -> impl Iterator<Item = Port<'_>> + Clone {
+    let entries = workload::containers(pod).flat_map(|container| container.key("ports").items());
+    entries.filter_map(|entry| Port::new(entry, "containerPort"))
+}
+
+/// Whether calls go through an address of the Service's own, so that only its ports lead anywhere.
+pub fn is_proxied(service: Object) -> bool {
+    service.get("spec.clusterIP").str() != "None" && service.get("spec.type").str() != "ExternalName"
 }

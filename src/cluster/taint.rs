@@ -65,7 +65,7 @@ impl<'a> Taint<'a> {
                 && (key.is_empty() || key == self.key)
                 && (operator == "Exists" || (!key.is_empty() && value == self.value))
         };
-        pod.get("spec.tolerations").items().filter(fits).collect::<Vec<_>>().into_iter()
+        super::workload::template(pod).get("spec.tolerations").items().filter(fits).collect::<Vec<_>>().into_iter()
     }
 
     /// Whether the pod may be placed on the node.

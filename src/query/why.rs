@@ -8,7 +8,7 @@ use super::{Miss, View, timeline};
 use crate::case::{Case, ObjectRef, Place, kind};
 use crate::cluster::graph::{Dependency, Graph};
 use crate::cluster::health::{Health, State};
-use crate::cluster::{Link, Need};
+use crate::cluster::{Link, Need, references};
 use crate::report::model::MissingSource;
 use crate::report::why::{Explanation, Hop};
 use crate::rules::{Broken, Finding, Severity};
@@ -200,7 +200,10 @@ impl<'a> Walk<'a, '_> {
         let is_owner = here.is_some_and(|object| object.workload() == *subject);
         let is_new = self.chain.iter().all(|hop| hop.object != *subject);
         if is_new && (is_owner || !(subject.kind == "Pod" || kind::WORKLOADS.contains(&&*subject.kind))) {
-            self.arrive(Some(if is_owner { "belongs to" } else { "because of" }), subject, None);
+            let edges = here.map(|object| references::of(case, object)).unwrap_or_default();
+            let edge = edges.iter().find(|edge| edge.link.object == *subject);
+            let relation = edge.map_or(if is_owner { "belongs to" } else { "because of" }, |edge| edge.relation);
+            self.arrive(Some(relation), subject, edge.and_then(|edge| edge.place));
         }
         let places = finding.evidence.iter().chain(finding.steps.iter().rev().flat_map(|step| &step.evidence));
         let evidence = places.map(|place| self.view.citer().cite(*place)).take(2).collect_vec();
@@ -241,7 +244,7 @@ impl<'a> Walk<'a, '_> {
                 .filter(|finding| finding.severity > Severity::Info)
                 .min_by_key(|finding| finding.caused_by.is_empty())
         };
-        let paths = Graph::new(self.case).walk(start(object), |link| breaking(link).is_some());
+        let paths = Graph::new(self.case).walk(Dependency::of_users(object), |link| breaking(link).is_some());
         match paths.first().and_then(|path| Some((path, breaking(&path.last()?.link)?))) {
             Some((path, finding)) => {
                 self.go(path);
@@ -255,7 +258,7 @@ impl<'a> Walk<'a, '_> {
     fn descend_by_state(&mut self, mut object: ObjectRef) -> bool {
         let (mut graph, mut has_moved) = (Graph::new(self.case), false);
         loop {
-            let paths = graph.walk(start(&object), |link| {
+            let paths = graph.walk(Dependency::of_users(&object), |link| {
                 if self.chain.iter().any(|hop| hop.object == link.object) || link.need == Need::Admitted {
                     return false;
                 }
@@ -273,18 +276,4 @@ impl<'a> Walk<'a, '_> {
             (object, has_moved) = (last.link.object.clone(), true);
         }
     }
-}
-
-/// What the users of an object need of it.
-fn start(object: &ObjectRef) -> Dependency {
-    let need = match object.kind.as_str() {
-        "Pod" | "ClusterServiceVersion" | "Subscription" | "HorizontalPodAutoscaler" => Need::Runs,
-        kind if kind::WORKLOADS.contains(&kind) => Need::Runs,
-        "Node" => Need::Ready,
-        "ClusterOperator" => Need::Healthy,
-        "PersistentVolumeClaim" => Need::Bound,
-        "MachineConfigPool" | "ClusterVersion" => Need::Updated,
-        _ => Need::Serves,
-    };
-    Dependency::new("needs", need, object.clone(), None)
 }

@@ -11,6 +11,7 @@ mod deletion;
 mod engine;
 mod errors;
 mod etcd;
+mod general;
 pub mod leads;
 mod network;
 mod nodes;
@@ -21,6 +22,7 @@ mod scheduling;
 mod storage;
 mod test_runs;
 mod updates;
+mod workloads;
 
 pub use common::command;
 pub use engine::declared::read_folder;
@@ -46,7 +48,7 @@ pub struct Rule<Check = fn(&Case) -> Vec<Finding>> {
     pub check: Check,
 }
 
-/// A general rule. It runs after the others and is told what they found broken, so that it can yield to them.
+/// A general rule. It is told what the rules and the nets before it found broken, so that it can yield to them.
 pub type Net = Rule<fn(&Case, &Broken) -> Vec<Finding>>;
 
 /// The sort of evidence on which a rule has been seen to fire.
@@ -68,6 +70,7 @@ struct Family {
     toml: &'static [&'static str],
 }
 
+/// Their nets run in this order.
 const FAMILIES: &[Family] = &[
     access::FAMILY,
     api::FAMILY,
@@ -83,4 +86,6 @@ const FAMILIES: &[Family] = &[
     storage::FAMILY,
     test_runs::FAMILY,
     updates::FAMILY,
+    workloads::FAMILY,
+    general::FAMILY,
 ];

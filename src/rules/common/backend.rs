@@ -55,9 +55,11 @@ fn told(service: &Service) -> Option<String> {
         return Some(format!("Its Service {name} does not exist."));
     }
     let pods = service.pods.as_ref()?;
-    let stopped = service.deployments.iter().find(|deployment| deployment.get("spec.replicas").int() == Some(0));
+    let stopped = service.workloads.iter().find(|it| crate::cluster::workload::is_scaled_to_zero(**it));
     Some(match (pods.len(), service.ready_pods().count(), stopped) {
-        (0, _, Some(it)) => format!("Its Service {name} has no pods: Deployment {} is scaled to zero.", it.name()),
+        (0, _, Some(it)) => {
+            format!("Its Service {name} has no pods: {} {} is scaled to zero.", it.kind.name, it.name())
+        }
         (0, ..) => format!("Its Service {name} selects no pods."),
         (_, 0, _) => {
             format!("No pod of its Service {name} is ready: {}.", list(pods.iter().map(|pod| pod.name()), TOLD))

@@ -102,14 +102,12 @@ impl RuleSet {
             .collect();
         let maintenance = Maintenance::of(case);
         findings.iter_mut().for_each(|finding| excuse_passing(case, &maintenance, finding));
-        let broken = Broken::by(&findings);
-        let caught: Vec<_> = rules()
-            .flat_map_iter(|rule| match rule {
-                AnyRule::Net(net) => (net.check)(case, &broken),
-                _ => Vec::new(),
-            })
-            .collect();
-        findings.extend(caught);
+        for net in FAMILIES.iter().flat_map(|family| family.nets) {
+            if let Some(AnyRule::Net(net)) = self.rules.get(net.name) {
+                let caught = (net.check)(case, &Broken::by(&findings));
+                findings.extend(caught);
+            }
+        }
         for Finding { rule, reason, .. } in
             findings.iter().filter(|it| cfg!(debug_assertions) && it.reason.word != UNKNOWN_REASON)
         {
