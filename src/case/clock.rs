@@ -95,6 +95,7 @@ impl Clock {
 
 impl Case {
     pub(super) fn set_clock(&mut self, settings: &Settings) {
+        self.read_pasted();
         let (gather, hosts) = (self.stated_gather(), self.host_clocks());
         let stated = gather.as_ref().map(|(end, _)| *end);
         let stamps = self.files().flat_map(|(_, member)| &member.pieces).flat_map(|piece| [piece.first, piece.last]);
@@ -124,6 +125,7 @@ impl Case {
         self.clock.now = stated.unwrap_or_else(|| self.latest_time());
         let notes = self.notes_on_dates(has_yearless);
         self.clock.inferred.splice(..0, notes);
+        self.date_pasted_ages();
     }
 
     fn notes_on_dates(&self, has_yearless: bool) -> Vec<String> {
@@ -131,6 +133,12 @@ impl Case {
         let mut notes = Vec::new();
         if is_dated && !is_stated {
             notes.push(format!("The case does not say when it was gathered. Its latest time, {now}, is used."));
+        }
+        if self.files().any(|(_, member)| member.printed.is_some()) {
+            let since = if is_dated { "when the output seems to have been printed" } else { "an unknown date" };
+            notes.push(format!(
+                "Pasted output gives ages. Its times are counted back from {since}, and are approximate."
+            ));
         }
         if has_yearless && is_dated {
             let basis = if is_stated { "the gather time" } else { "the dated times in the case" };
@@ -178,7 +186,11 @@ impl Case {
         let in_logs = self.files().flat_map(|(file, member)| {
             member.pieces.iter().filter_map(move |piece| self.clock.resolve(file, piece.last))
         });
-        in_logs.chain(self.files().filter_map(|(_, member)| member.latest)).max().unwrap_or(Time(0))
+        let latest = in_logs.chain(self.files().filter_map(|(_, member)| member.latest)).max();
+        // Objects are as of when they were printed. Logs beside them may be in any zone.
+        let pasted = self.pasted_at().filter(|at| Some(*at + SLACK_IN_GATHER) > latest);
+        let has_ages = self.files().any(|(_, member)| member.printed.is_some());
+        pasted.or(latest).unwrap_or(if has_ages { parse::pasted::UNDATED } else { Time(0) })
     }
 
     /// Logs without any year may span New Year. They end where the longest stretch of the year without a line begins.

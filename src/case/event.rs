@@ -13,6 +13,8 @@ type Row = (u32, u32);
 
 #[derive(Default)]
 pub(super) struct Events {
+    /// Those whose times differ from the index's, as they are ages that count from the case's clock.
+    delayed: HashMap<Row, EventFields>,
     by_time: OnceLock<Vec<Row>>,
     by_reason: OnceLock<HashMap<Box<str>, Vec<Row>>>,
     by_object_name: OnceLock<HashMap<u64, Vec<Row>>>,
@@ -103,8 +105,23 @@ impl Case {
         events.filter(|event| *event.object_kind == *object.kind && *event.object_name == *object.name).collect()
     }
 
+    pub(super) fn delay_events(&mut self) {
+        let mut delayed = HashMap::default();
+        for (number, index) in (0..).zip(&self.indexes) {
+            for (row, event) in (0..).zip(index.events()) {
+                let delay = self.delay_of(self.file_id(number as usize, event.header.member));
+                if delay.0 != 0 {
+                    let [first, last] = [event.first, event.last].map(|time| time.map(|time| time + delay));
+                    delayed.insert((number, row), EventFields { first, last, ..event.clone() });
+                }
+            }
+        }
+        self.events = Events { delayed, ..Events::default() };
+    }
+
     fn event_at(&self, (index, row): Row) -> Event<'_> {
-        let fields = &self.indexes[index as usize].events()[row as usize];
+        let indexed = || &self.indexes[index as usize].events()[row as usize];
+        let fields = self.events.delayed.get(&(index, row)).unwrap_or_else(indexed);
         let header = &fields.header;
         Event {
             fields,
@@ -124,6 +141,7 @@ impl Case {
                     .zip(index.events())
                     .filter(|(_, event)| !self.is_outdated(number as usize, event.header.member));
                 for (row, event) in current {
+                    let event = self.events.delayed.get(&(number, row)).unwrap_or(event);
                     // Insights archives drop an Event's name.
                     let nameless = if event.header.name.is_empty() { &*event.message } else { "" };
                     let copy = (event.count, event.last, (number, row));

@@ -27,6 +27,8 @@ pub const NAMESPACE: Kind = Kind::new("", "Namespace");
 pub const NODE: Kind = Kind::new("", "Node");
 pub const POD: Kind = Kind::new("", "Pod");
 pub const SERVICE: Kind = Kind::new("", "Service");
+/// A systemd unit, from a pasted `systemctl status`.
+pub const UNIT: Kind = Kind::new("systemd", "Unit");
 
 /// The kinds whose job is to keep pods running.
 pub const WORKLOADS: [&str; 8] = [

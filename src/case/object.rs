@@ -114,12 +114,12 @@ impl<'a> Object<'a> {
     }
 
     pub fn created(self) -> Option<Time> {
-        self.header.created
+        self.header.created.map(|time| time + self.case.delay_of(self.file))
     }
 
     /// `deletionTimestamp`. For a pod that is its deadline.
     pub fn deleted(self) -> Option<Time> {
-        self.header.deleted
+        self.header.deleted.map(|time| time + self.case.delay_of(self.file))
     }
 
     /// When its deletion was asked for.

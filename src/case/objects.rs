@@ -1,5 +1,7 @@
 //! Finding objects. Identity is group, kind, namespace and name; of several copies the newest counts.
 
+mod pasted;
+
 use std::collections::{BTreeMap, HashMap};
 use std::sync::OnceLock;
 
@@ -7,9 +9,10 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::{Case, Kind, Object};
-use crate::index::Index;
+use crate::index::{Index, Member};
 use crate::layout::Format;
 use crate::parse::object::Header;
+use crate::parse::pasted::Detail;
 
 /// An index, one of its kind tables, and a row in it.
 type Row = (u32, u32, u32);
@@ -135,7 +138,10 @@ impl Case {
             let origins = self.files().map(|(_, member)| (&member.origin, &member.lists));
             let current = origins.filter(|(origin, _)| origin.format == Format::Objects && !origin.snapshot);
             let lists = current.flat_map(|(origin, lists)| lists.iter().map(move |list| (list.clone(), origin)));
-            lists.map(|((group, kind), origin)| ((kind, origin.namespace.clone()), group)).into_group_map()
+            let by_scope = lists.map(|(((group, kind), stated), origin)| {
+                ((kind, if stated.is_empty() { origin.namespace.clone() } else { stated }), group)
+            });
+            by_scope.into_group_map()
         });
         let keys = [namespace, crate::layout::ALL_NAMESPACES].map(|namespace| (kind.to_owned(), namespace.to_owned()));
         keys.into_iter().filter_map(|key| listed.get(&key)).flatten()
@@ -168,23 +174,48 @@ impl Case {
         Object::new(self, merged.kind(), header, self.file_id(row.0 as usize, header.member))
     }
 
+    /// The manifests of a kind, whether or not such objects exist. They say what was meant.
+    pub fn manifests(&self, kind: Kind) -> Vec<Object<'_>> {
+        let Some(merged) = self.merged(kind) else { return Vec::new() };
+        let rows = merged.tables.iter().flat_map(|table| self.rows_of(*table));
+        rows.filter(|row| self.is_manifest(*row)).map(|row| self.object_at(merged, row)).collect()
+    }
+
+    fn member_with(&self, row: Row) -> &Member {
+        &self.indexes[row.0 as usize].catalog.members[self.header(row).member as usize]
+    }
+
+    /// What lies in a gather or in a list was read from a cluster, however little it says.
+    fn is_manifest(&self, row: Row) -> bool {
+        let Member { origin, lists, .. } = self.member_with(row);
+        self.header(row).is_manifest && origin.namespace.is_empty() && lists.is_empty() && !origin.is_session
+    }
+
+    /// A manifest yields to any other copy, and a terminal's summary to a fuller one.
+    fn fullness(&self, merged: &Merged, row: Row) -> Option<Detail> {
+        let is_pasted = self.member_with(row).origin.is_session;
+        (!self.is_manifest(row)).then(|| if is_pasted { self.object_at(merged, row).detail() } else { Detail::Whole })
+    }
+
+    fn rows_of(&self, (index, table): (u32, u32)) -> impl Iterator<Item = Row> + use<> {
+        let owner = &self.indexes[index as usize];
+        (0..owner.headers(&owner.catalog.kinds[table as usize]).len() as u32).map(move |row| (index, table, row))
+    }
+
     fn rows<'a>(&self, merged: &'a Merged) -> &'a [Row] {
         merged.rows.get_or_init(|| {
-            let of_table = |&(index, table): &(u32, u32)| {
-                let owner = &self.indexes[index as usize];
-                (0..owner.headers(&owner.catalog.kinds[table as usize]).len() as u32)
-                    .map(move |row| (index, table, row))
-            };
             let mut rows = merged
                 .tables
                 .iter()
-                .map(of_table)
+                .map(|table| self.rows_of(*table))
                 .kmerge_by(|a, b| self.identity(*a) < self.identity(*b))
                 .collect_vec();
             rows.retain(|row| !self.is_outdated(row.0 as usize, self.header(*row).member));
+            rows.retain(|row| !(self.is_manifest(*row) && self.was_listed(merged.kind(), self.identity(*row).0)));
             // Of equal copies the first by path wins. That is the list, so one file is parsed for many objects.
             let newness = |row: &&Row| {
-                (self.header(**row).created, self.header(**row).resource_version, std::cmp::Reverse(**row))
+                let header = self.header(**row);
+                (self.fullness(merged, **row), header.created, header.resource_version, std::cmp::Reverse(**row))
             };
             rows.chunk_by(|a, b| self.identity(*a) == self.identity(*b))
                 .filter_map(|copies| copies.iter().max_by_key(newness))

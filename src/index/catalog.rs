@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::store::{FrameId, Section};
 use crate::layout::Origin;
-use crate::parse::object::{EventFields, GroupKind, Header};
+use crate::parse::object::{EventFields, Header, Listed};
+use crate::parse::pasted::Printed;
 use crate::time::Time;
 use crate::time::stamp::Stamp;
 
@@ -27,7 +28,9 @@ pub struct Member {
     /// What a log covers. A merged journal has one for each host and program.
     pub spans: Vec<LogSpan>,
     /// The kinds of which this file is a whole list.
-    pub lists: Vec<GroupKind>,
+    pub lists: Vec<Listed>,
+    /// For a terminal session.
+    pub printed: Option<Printed>,
     pub objects: u32,
     /// The latest time that its objects mention.
     pub latest: Option<Time>,

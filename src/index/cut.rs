@@ -140,10 +140,16 @@ impl<'a, 'scope> Cutter<'a, 'scope> {
         lines
     }
 
-    fn cut_lines(&mut self, member: &Arc<Registered>, content: &mut dyn Read, entry: &Entry, mut more: bool) {
+    fn cut_lines(
+        &mut self,
+        member: &Arc<Registered>,
+        content: &mut dyn Read,
+        entry: &Entry,
+        mut more: bool,
+        mut line: u32,
+    ) {
         let longest = self.pass.limits().max_line_length;
         let longest_bytes = longest.as_u64().clamp(1, 1 << 30) as usize;
-        let mut line: u32 = 1;
         while !self.text.is_empty() {
             while let Some(start) = first_line_longer_than(&self.text, longest_bytes) {
                 let problem = format!(
@@ -181,6 +187,19 @@ impl<'a, 'scope> Cutter<'a, 'scope> {
         }
     }
 
+    /// Makes a member of each log in the session that `text` holds.
+    fn cut_sections(&mut self, entry: &Entry) {
+        let session = std::mem::take(&mut self.text);
+        for log in layout::logs_in(&session) {
+            let mut entry = entry.clone();
+            entry.position.push(log.first_line);
+            let member = self.pass.register(&entry, log.origin);
+            self.text.extend_from_slice(&session[log.range]);
+            self.cut_lines(&member, &mut io::empty(), &entry, false, log.first_line);
+        }
+        self.text = session;
+    }
+
     fn read_member(&mut self, entry: &Entry, content: &mut dyn Read) {
         self.text.clear();
         self.has_failed = false;
@@ -192,14 +211,20 @@ impl<'a, 'scope> Cutter<'a, 'scope> {
         if is_document && more {
             more = self.fill(content, (largest.as_u64().min(1 << 30) as usize).max(BLOCK) + 1, entry);
         }
-        if is_document && (more || self.text.len() as u64 > largest.as_u64()) {
+        let is_too_large = is_document && (more || self.text.len() as u64 > largest.as_u64());
+        if is_too_large && origin.is_session {
+            origin = layout::classify_as_one_output(&self.text[..self.text.len().min(BLOCK)]);
+        }
+        if is_too_large && !origin.format.is_log() {
             self.damaged(
                 &entry.path,
                 format!("is larger than the limit of {largest} for one document; raise it with --max-document-size"),
             );
             origin.format = Format::Other;
         }
-        if origin.format == Format::Objects {
+        if origin.is_session {
+            self.cut_sections(entry);
+        } else if origin.format == Format::Objects {
             self.inspect_objects(entry, &path, &mut origin);
         }
         let format = origin.format;
@@ -213,7 +238,7 @@ impl<'a, 'scope> Cutter<'a, 'scope> {
                 self.share_block(member, lane(&entry.path, format));
             }
             length if is_document => drop(self.emit(&member, length, 1, true)),
-            _ => self.cut_lines(&member, content, entry, more),
+            _ => self.cut_lines(&member, content, entry, more, 1),
         }
     }
 }

@@ -148,7 +148,7 @@ impl Harvest {
         for (member, mut found) in self.objects {
             let number = numbers[member as usize];
             let member = &mut members[number as usize];
-            (member.lists, member.latest) = (found.lists, found.latest);
+            (member.lists, member.latest, member.printed) = (found.lists, found.latest, found.printed);
             member.objects = found.objects.len().max(found.events.len()) as u32;
             for (kind, header) in found.objects {
                 kinds.entry(kind).or_default().push(Header { member: number, ..header });

@@ -20,7 +20,7 @@ use crate::archive::{Budget, Entry, Input, Walker};
 use crate::layout::{Format, Origin};
 use crate::limits::Limits;
 use crate::parse::document::Document;
-use crate::parse::{count_newlines, object};
+use crate::parse::{count_newlines, object, pasted};
 use crate::signature::Signatures;
 
 /// Enough to keep the workers fed while the reader does a job itself.
@@ -204,7 +204,11 @@ impl<'scope> Pass<'scope> {
     }
 
     fn objects(&self, member: &Registered, bytes: Vec<u8>, harvest: &mut Harvest) {
-        let mut found = object::find(&Document::parse(bytes, self.limits()), member.origin.implied_kind.as_ref());
+        let mut found = if member.origin.is_session {
+            pasted::find(&bytes, self.limits())
+        } else {
+            object::find(&Document::parse(bytes, self.limits()), member.origin.implied_kind.as_ref())
+        };
         if let Some(problem) = found.problem.take() {
             self.damaged(&member.entry.path, problem);
         }

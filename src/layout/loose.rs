@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::{Format, Origin, source};
+use super::{Format, Origin, session, source};
 use crate::parse::{self, colour, record, transcript};
 use regex::bytes::regex;
 
@@ -110,6 +110,14 @@ fn writer(text: &[u8]) -> &'static str {
 }
 
 pub fn classify(parts: &[&str], head: &[u8]) -> Origin {
+    let origin = one_output(parts, head);
+    // A CI job's log quotes commands and their output too.
+    let may_be_session = !matches!(origin.format, Format::TestLog | Format::Junit | Format::Audit);
+    if may_be_session && session::is_session(head) { Origin { is_session: true, ..Origin::objects() } } else { origin }
+}
+
+/// Text that one program wrote.
+pub fn one_output(parts: &[&str], head: &[u8]) -> Origin {
     let text = colour::strip_pasted(head);
     let lines: Vec<&[u8]> = content_lines(&text).map(|(_, line)| line).collect();
     let count = |test: &dyn Fn(&[u8]) -> bool| lines.iter().filter(|line| test(line)).count();

@@ -9,12 +9,14 @@ mod must_gather;
 mod node_logs;
 mod prow;
 mod resource;
+mod session;
 mod sonobuoy;
 mod sosreport;
 mod support_bundle;
 
 pub use crate::parse::Format;
 use serde::{Deserialize, Serialize};
+pub use session::logs_in;
 
 /// The names of the sources that signatures, rules and reports know. Any other log is named after its container or unit.
 pub mod source {
@@ -91,6 +93,10 @@ pub struct Origin {
     pub snapshot: bool,
     /// Only some of the log's lines were kept.
     pub is_excerpt: bool,
+    /// Its objects are in what a terminal printed, and not in YAML or JSON.
+    pub is_session: bool,
+    /// One command's output within a session, whose path and line numbers it shares.
+    pub is_section: bool,
 }
 
 impl Origin {
@@ -177,6 +183,11 @@ pub fn classify(path: &str, head: &[u8]) -> Origin {
     let origin =
         LAYOUTS.iter().find_map(|layout| layout(&parts, head)).unwrap_or_else(|| loose::classify(&parts, head));
     Origin { snapshot: is_snapshot(path), ..origin }
+}
+
+/// For a session that is too large to be read whole.
+pub fn classify_as_one_output(head: &[u8]) -> Origin {
+    loose::one_output(&[], head)
 }
 
 /// Whether a member lies among the older Insights archives that a must-gather brings along.

@@ -5,6 +5,7 @@ pub mod colour;
 pub mod document;
 pub mod klog;
 pub mod object;
+pub mod pasted;
 pub mod record;
 #[cfg(test)]
 mod samples;

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::count_newlines;
 use super::document::{Document, Value};
+use super::pasted::Printed;
 use crate::time::Time;
 
 /// What is known of an object without parsing its file again.
@@ -17,6 +18,8 @@ pub struct Header {
     pub deleted: Option<Time>,
     pub finalizers: u32,
     pub conditions: u32,
+    /// It has neither a status nor anything else that an API server adds.
+    pub is_manifest: bool,
     /// The object's [`Value::id`].
     pub value: u32,
     /// Where its name stands.
@@ -48,12 +51,16 @@ pub struct EventFields {
 /// An API group, empty for the core one, and a kind.
 pub type GroupKind = (String, String);
 
+/// A kind of which a file is a whole list, and the namespace if the list itself says it.
+pub type Listed = (GroupKind, String);
+
 #[derive(Default)]
 pub struct Found {
     pub objects: Vec<(GroupKind, Header)>,
     pub events: Vec<EventFields>,
-    /// The kinds of which the file is a whole list.
-    pub lists: Vec<GroupKind>,
+    pub lists: Vec<Listed>,
+    /// For a terminal session.
+    pub printed: Option<Printed>,
     /// The latest time at which something is said to have happened.
     pub latest: Option<Time>,
     pub problem: Option<String>,
@@ -69,7 +76,7 @@ pub fn find(document: &Document, implied: Option<&(String, String)>) -> Found {
         if root.is_list() {
             // After a tear, the rest of a list's items come as a list of their own.
             root.items().for_each(|item| finder.object(item, implied));
-            finder.note_list(implied);
+            finder.note_list(implied, "");
         } else if items.offset().is_some() && (kind.is_empty() || kind.ends_with("List")) {
             finder.list(root, implied, !document.source().trim_start().starts_with('{'));
         } else if lacks_its_end(document, root) {
@@ -113,12 +120,12 @@ impl Finder<'_> {
         }
         let whole = items.items().count().saturating_sub(usize::from(is_cut));
         items.items().take(whole).for_each(|item| self.object(item, implied));
-        self.note_list(implied);
+        self.note_list(implied, list.get("metadata.namespace").str());
     }
 
-    fn note_list(&mut self, (api_version, kind): (&str, &str)) {
+    fn note_list(&mut self, (api_version, kind): (&str, &str), namespace: &str) {
         if !kind.is_empty() && self.found.problem.is_none() {
-            self.found.lists.push(group_kind(api_version, kind));
+            self.found.lists.push((group_kind(api_version, kind), namespace.to_owned()));
         }
     }
 
@@ -141,6 +148,9 @@ impl Finder<'_> {
             deleted: metadata.key("deletionTimestamp").time(),
             finalizers: metadata.key("finalizers").items().count() as u32,
             conditions: conditions.items().count() as u32,
+            is_manifest: object.key("status").entries().next().is_none()
+                && !["uid", "resourceVersion", "creationTimestamp"].iter().any(|key| metadata.key(key).exists())
+                && !metadata.key("annotations").key(super::pasted::READ_FROM).exists(),
             value: object.id(),
             offset: self.lines.offset as u32,
             line,

@@ -9,7 +9,7 @@ use regex::bytes::Regex;
 const PROMPT: &str = concat!(
     r"^(?:\([\w.-]+\) )?(?:(?:\[[^\]\n]+@[^\]\n]+\] ?|[\w.-]+@[\w.-]+[^\n$#%>]{0,200}|(?:ba|z)?sh-[\d.]+|~\S* ?)[$#%>]",
     r"|(?:PS )?[A-Z]:\\[^>\n]*>|PS /[^>\n]*>|(?:[$%>]|\xE2\x9D\xAF|\xE2\x9E\x9C)(?: |\r?$)",
-    r"|(?:[#+] )?(?:oc|kubectl) [a-z-]|Script (?:started|done) on |```)[^\n]*",
+    r"|(?:[#+] )?(?:sudo )?(?:(?:oc|kubectl) [a-z-]|systemctl status |journalctl -)|Script (?:started|done) on |```)[^\n]*",
 );
 /// `kubectl cluster-info dump` prints the pods' logs between its lists.
 const DUMPED_LOG: &str = r"^==== START logs for (?s:.*?)(?:==== END logs for [^\n]*|\z)";

@@ -59,7 +59,14 @@ impl Filter {
                     || sources_of(member).any(|source| self.sources.iter().any(|typed| is_named(source, typed))))
                 && self.namespace.as_ref().is_none_or(|namespace| member.origin.namespace == *namespace)
         };
-        view.case.files().filter(|(_, member)| is_wanted(member)).map(|(file, _)| file).collect()
+        // A log within a session is a file of its own only where the session itself is not wanted.
+        let is_repeat =
+            |file| view.case.whole_file(file) != file && is_wanted(view.case.member(view.case.whole_file(file)));
+        view.case
+            .files()
+            .filter(|(file, member)| is_wanted(member) && !is_repeat(*file))
+            .map(|(file, _)| file)
+            .collect()
     }
 }
 

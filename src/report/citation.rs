@@ -51,14 +51,14 @@ fn nickname(origin: &Origin) -> Option<String> {
 impl<'a> Citer<'a> {
     pub fn new(case: &'a Case) -> Citer<'a> {
         let mut nicknames = HashMap::<String, Vec<FileId>>::default();
-        for (file, member) in case.files().filter(|(_, member)| member.size() > 0) {
+        for (file, member) in case.whole_files().filter(|(_, member)| member.size() > 0) {
             nickname(&member.origin).into_iter().for_each(|name| nicknames.entry(name).or_default().push(file));
         }
         let ending = |file: FileId, path| (parts_from_end(path).chain([&*case.index_of(file).input]).collect(), file);
         Citer {
             case,
             nicknames,
-            by_ending: case.files().map(|(file, member)| ending(file, &member.path)).sorted_unstable().collect(),
+            by_ending: case.whole_files().map(|(file, member)| ending(file, &member.path)).sorted_unstable().collect(),
         }
     }
 
@@ -78,6 +78,7 @@ impl<'a> Citer<'a> {
 
     /// A nickname, or the shortest end of the path that no other file shares.
     pub fn short_name(&self, file: FileId) -> String {
+        let file = self.case.whole_file(file);
         let member = self.case.member(file);
         if let Some(name) =
             nickname(&member.origin).filter(|name| self.nicknames.get(name).is_some_and(|files| *files == [file]))

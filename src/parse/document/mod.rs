@@ -3,10 +3,12 @@
 mod json;
 #[cfg(test)]
 mod tests;
+mod tree;
 mod value;
 mod yaml;
 mod yaml_block;
 
+pub use tree::{Shape, Tree};
 pub use value::Value;
 
 use super::{colour, transcript};

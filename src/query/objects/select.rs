@@ -149,7 +149,7 @@ impl Selection {
         }
         let is_listed = case.was_listed(resource.kind(), namespace.unwrap_or_default());
         let Some(name) = name else {
-            let mut lists = case.files().flat_map(|(_, member)| &member.lists);
+            let mut lists = case.files().flat_map(|(_, member)| &member.lists).map(|(kind, _)| kind);
             let has_lists = lists.any(|(group, kind)| *group == resource.group && *kind == resource.kind);
             return match namespace {
                 _ if is_listed => format!("no {plural} exist{place}"),

@@ -33,7 +33,7 @@ pub fn gather(case: &Case, report: &Report) -> Vec<Context> {
     // The neighbours of an audit record are other people's requests, and those of a Secret's line are its data.
     let has_context =
         |format: Format, path: &str| format != Format::Audit && (format.is_log() || !path.contains("secret"));
-    let files = case.files().filter(|(_, member)| has_context(member.origin.format, &member.path));
+    let files = case.whole_files().filter(|(_, member)| has_context(member.origin.format, &member.path));
     let files: HashMap<(&str, &str), FileId> =
         files.map(|(file, member)| ((&*case.index_of(file).input, &*member.path), file)).collect();
     let of_findings = report.findings.iter().flat_map(|finding| finding.citations().take(MOST_EACH));

@@ -8,6 +8,7 @@ mod lines;
 mod loose;
 mod pack;
 mod packaging;
+mod pasted;
 
 use std::ffi::OsStr;
 
@@ -65,6 +66,12 @@ fn cluster_version(id: &str, version: &str) -> Value {
 fn try_analyze<S: AsRef<OsStr>>(args: impl IntoIterator<Item = S>) -> Output {
     let home = tempfile::tempdir().unwrap();
     run(mustread(home.path()).args(["analyze", "-o", "json", "--no-cache"]).args(args))
+}
+
+/// A look-up command on a folder.
+fn look_up(case: &Gather, args: &[&str]) -> Output {
+    let home = tempfile::tempdir().unwrap();
+    run(mustread(home.path()).args(args).arg("--from").arg(case.path()))
 }
 
 /// Analyses one file with this name and content.
