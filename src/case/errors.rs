@@ -9,7 +9,8 @@ use super::{Case, FileId, Place};
 use crate::index::Hit;
 use crate::parse::record;
 use crate::signature::{ERROR_LINE, Fields};
-use crate::time::Time;
+use crate::time::stamp::Stamp;
+use crate::time::{Span, Time};
 
 /// Later words mostly name the victim or quote an inner error.
 const SHAPING_WORDS: usize = 7;
@@ -29,7 +30,7 @@ pub struct Group<'a> {
 pub struct Minute {
     pub at: Time,
     pub count: usize,
-    /// False where the count may include other minutes, which the index did not keep.
+    /// False where it sums up more than one minute.
     pub is_exact: bool,
     pub place: Place,
     pub log_starts: Time,
@@ -101,6 +102,7 @@ fn in_log<'a>(case: &'a Case, file: FileId, hits: &'a [Hit]) -> Vec<Group<'a>> {
     let log_starts = member.pieces.iter().find_map(|piece| case.clock.resolve(file, piece.first)).unwrap_or(case.now());
     let mut groups = Vec::<Group>::new();
     let mut positions = HashMap::<&str, usize>::default();
+    let minute = |stamp: Stamp| stamp.as_written().map(|time| time.0.div_euclid(Span::minutes(1).0));
     for hit in hits {
         let position = *positions.entry(&hit.fields).or_insert_with(|| {
             let fields = Fields(&hit.fields);
@@ -113,17 +115,11 @@ fn in_log<'a>(case: &'a Case, file: FileId, hits: &'a [Hit]) -> Vec<Group<'a>> {
         groups[position].minutes.push(Minute {
             at: case.clock.resolve(file, hit.stamp).unwrap_or(log_starts),
             count: hit.count as usize,
-            is_exact: true,
+            is_exact: minute(hit.stamp) == minute(hit.reach().until),
             place: Place { file, line: hit.line, column: 0 },
             log_starts,
             fingerprint: hit.fingerprint,
         });
-    }
-    // Of a long series the index keeps both ends, and adds what it drops to the middle one.
-    const LONG_SERIES: usize = 60;
-    for minutes in groups.iter_mut().map(|group| &mut group.minutes).filter(|minutes| minutes.len() >= LONG_SERIES) {
-        let middle = minutes.len() / 2;
-        minutes[middle].is_exact = false;
     }
     groups
 }

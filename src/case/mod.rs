@@ -5,10 +5,12 @@
 //! waits for work may pick up a rule that asks for the same lock.
 
 mod clock;
+mod copies;
 mod coverage;
 mod distribution;
 pub mod errors;
 mod event;
+mod excerpt;
 mod gather;
 mod host_clock;
 mod identity;
@@ -27,6 +29,7 @@ use anyhow::{Result, bail};
 pub use clock::Clock;
 pub use coverage::Covered;
 pub use event::Event;
+pub use excerpt::Excerpt;
 pub use kind::Kind;
 pub use object::{Condition, Object, ObjectRef};
 pub use signal::Signal;

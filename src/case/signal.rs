@@ -1,21 +1,15 @@
 //! Signals: the log lines that signatures matched, each once, in order of time.
 
-use std::sync::{LazyLock, OnceLock};
+use std::sync::OnceLock;
 
 use foldhash::HashMap;
-use memchr::memmem::Finder;
 
 use super::{Case, FileId, ObjectRef, Place};
 use crate::index::Hit;
-use crate::layout::{Format, Origin, Run};
+use crate::layout::{Origin, Run};
 use crate::signature::{BUILT_INTO_SCAN, Fields, Signatures};
+use crate::time::Time;
 use crate::time::stamp::Stamp;
-use crate::time::{Span, Time};
-
-/// Copies of one line can carry the kubelet's, the journal's or the logger's time.
-const COPIES_WITHIN: Span = Span::seconds(2);
-
-static WRITER_FIELDS: LazyLock<Finder> = LazyLock::new(|| Finder::new("@host"));
 
 /// A hit's time, index and row.
 type Row = (Time, u32, u32);
@@ -47,9 +41,18 @@ impl<'a> Signal<'a> {
         Fields(&self.hit.fields)
     }
 
-    /// How many lines this stands for. Sum it to count: past a cap, hits are kept only as a number.
+    /// How many lines this stands for. Sum it to count: in a flood, one signal sums up the like lines of a period.
     pub fn count(self) -> usize {
         self.hit.count as usize
+    }
+
+    /// The time of the last line that it stands for. That line, and the one with the longest duration, are signals too.
+    pub fn until(self) -> Time {
+        self.case.end_of_hit(self.place.file, self.hit, self.at)
+    }
+
+    pub(super) fn fingerprint(self) -> u32 {
+        self.hit.fingerprint
     }
 
     /// False if neither the line nor any line before it has a time. `at` is then only the file's or the gather's.
@@ -57,7 +60,7 @@ impl<'a> Signal<'a> {
         self.hit.stamp.is_some()
     }
 
-    fn origin(self) -> &'a Origin {
+    pub(super) fn origin(self) -> &'a Origin {
         &self.case.member(self.place.file).origin
     }
 
@@ -97,16 +100,27 @@ impl Case {
         debug_assert!(self.signals.0.contains_key(signature), "no signature is named {signature}");
         let Some(rows) = self.signals.0.get(signature) else { return Vec::new() };
         let hits: Vec<&[Hit]> = self.indexes.iter().map(|index| index.hits(signature)).collect();
-        let signal = |&(at, index, row): &Row| {
-            let hit = &hits[index as usize][row as usize];
-            Signal {
-                at,
-                place: Place { file: self.file_id(index as usize, hit.member), line: hit.line, column: hit.column },
-                case: self,
-                hit,
+        let signal = |&(at, index, row): &Row| self.signal_at(at, index as usize, &hits[index as usize][row as usize]);
+        let in_order = || {
+            let mut rows = Vec::with_capacity(hits.iter().map(|hits| hits.len()).sum());
+            for (index, hits) in hits.iter().enumerate() {
+                let row = |(row, hit)| Some((self.signal(index, hit)?.at, index as u32, row));
+                rows.extend((0..).zip(*hits).filter_map(row));
             }
+            super::copies::once_each(rows, signal)
         };
-        rows.get_or_init(|| self.in_order(&hits)).iter().map(signal).collect()
+        rows.get_or_init(in_order).iter().map(signal).collect()
+    }
+
+    /// None for a hit in an outdated snapshot.
+    pub(super) fn signal<'a>(&'a self, index: usize, hit: &'a Hit) -> Option<Signal<'a>> {
+        let at = || self.time_of_hit(self.file_id(index, hit.member), hit);
+        (!self.is_outdated(index, hit.member)).then(|| self.signal_at(at(), index, hit))
+    }
+
+    fn signal_at<'a>(&'a self, at: Time, index: usize, hit: &'a Hit) -> Signal<'a> {
+        let place = Place { file: self.file_id(index, hit.member), line: hit.line, column: hit.column };
+        Signal { at, place, case: self, hit }
     }
 
     /// Forgets the times worked out so far, after the clock has changed.
@@ -114,7 +128,7 @@ impl Case {
         self.signals = Signals::new(&self.signatures);
     }
 
-    fn time_of_hit(&self, file: FileId, hit: &Hit) -> Time {
+    pub(super) fn time_of_hit(&self, file: FileId, hit: &Hit) -> Time {
         let member = self.member(file);
         let nearest = || {
             let (before, from) = member.pieces.split_at(member.piece_with(hit.line));
@@ -124,34 +138,7 @@ impl Case {
         self.clock.resolve(file, if hit.stamp.is_some() { hit.stamp } else { nearest() }).unwrap_or(self.now())
     }
 
-    fn in_order(&self, hits: &[&[Hit]]) -> Vec<Row> {
-        let mut rows = Vec::with_capacity(hits.iter().map(|hits| hits.len()).sum());
-        for (index, hits) in hits.iter().enumerate() {
-            let current = (0..).zip(*hits).filter(|(_, hit)| !self.is_outdated(index, hit.member));
-            rows.extend(
-                current.map(|(row, hit)| (self.time_of_hit(self.file_id(index, hit.member), hit), index as u32, row)),
-            );
-        }
-        rows.sort();
-        let mut seen = HashMap::<(u32, u32), (Time, FileId, u32)>::default();
-        rows.retain(|&(at, index, row)| {
-            let hit = &hits[index as usize][row as usize];
-            let file = self.file_id(index as usize, hit.member);
-            // One line can name several pods. The host and source are left out: only some copies state them.
-            let own_fields =
-                &hit.fields.as_bytes()[..WRITER_FIELDS.find(hit.fields.as_bytes()).unwrap_or(hit.fields.len())];
-            let first = seen
-                .entry((hit.fingerprint, xxhash_rust::xxh3::xxh3_64(own_fields) as u32))
-                .or_insert((at, file, hit.line));
-            // Ginkgo prints a test's output a second time in the same file.
-            let is_elsewhere =
-                first.1 != file || (first.2 != hit.line && self.member(file).origin.format == Format::TestLog);
-            let is_copy = is_elsewhere && at - first.0 < COPIES_WITHIN;
-            if !is_copy {
-                *first = (at, file, hit.line);
-            }
-            !is_copy
-        });
-        rows
+    pub(super) fn end_of_hit(&self, file: FileId, hit: &Hit, start: Time) -> Time {
+        hit.others.as_ref().and_then(|others| self.clock.resolve(file, others.until)).unwrap_or(start).max(start)
     }
 }

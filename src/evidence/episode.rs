@@ -4,8 +4,37 @@ use super::{Sighting, Status, Step, Watch, group_by};
 use crate::case::{Case, Place, Signal};
 use crate::time::{Span, Time};
 
-/// A fault that comes back every hour for a week is one story, not 168.
-const MOST_EPISODES: usize = 8;
+/// Each episode becomes a finding, so their number needs a bound. A report tells the many as one that recurs.
+const MOST_EPISODES: usize = 256;
+
+/// When something happened. In a flood one signal stands for many lines, and so lasts.
+pub trait Period {
+    fn period(self) -> (Time, Time);
+}
+
+impl Period for Time {
+    fn period(self) -> (Time, Time) {
+        (self, self)
+    }
+}
+
+impl Period for (Time, Time) {
+    fn period(self) -> (Time, Time) {
+        self
+    }
+}
+
+impl Period for Signal<'_> {
+    fn period(self) -> (Time, Time) {
+        (self.at, self.until())
+    }
+}
+
+impl<About> Period for Sighting<'_, About> {
+    fn period(self) -> (Time, Time) {
+        (self.at, self.until)
+    }
+}
 
 /// Splits items, which are in order of their start, wherever nothing lasts to within `pause` of the next.
 fn cut<T>(items: &[T], pause: Span, period: impl Fn(&T) -> (Time, Time)) -> impl Iterator<Item = &[T]> {
@@ -16,13 +45,13 @@ fn cut<T>(items: &[T], pause: Span, period: impl Fn(&T) -> (Time, Time)) -> impl
     })
 }
 
-/// The episodes of items that are in order of time.
-pub fn episodes<T>(items: &[T], pause: Span, at: impl Fn(&T) -> Time) -> impl Iterator<Item = &[T]> {
-    cut(items, pause, move |item| (at(item), at(item)))
+/// The episodes of items that are in order of time. `at` gives an item's time, or better its signal or sighting.
+pub fn episodes<T, P: Period>(items: &[T], pause: Span, at: impl Fn(&T) -> P) -> impl Iterator<Item = &[T]> {
+    cut(items, pause, move |item| at(item).period())
 }
 
-/// [`episodes`], with the pause widened until there are few enough to read.
-pub fn few_episodes<T>(items: &[T], mut pause: Span, at: impl Fn(&T) -> Time + Copy) -> Vec<&[T]> {
+/// [`episodes`], with the pause widened if there are too many.
+pub fn few_episodes<T, P: Period>(items: &[T], mut pause: Span, at: impl Fn(&T) -> P + Copy) -> Vec<&[T]> {
     while episodes(items, pause, at).nth(MOST_EPISODES).is_some() {
         pause = Span(pause.0.saturating_mul(2));
     }

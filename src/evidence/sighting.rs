@@ -2,8 +2,6 @@
 
 use std::ops::{Deref, DerefMut};
 
-use foldhash::HashMap;
-
 use crate::case::{Case, Condition, Event, Place, Signal};
 use crate::layout::source;
 use crate::time::Time;
@@ -45,20 +43,11 @@ impl<'a> Sighting<'a> {
 
     pub fn of_signal(signal: Signal<'a>) -> Sighting<'a> {
         let (count, reason, error) = (signal.count(), signal.get("reason"), signal.get("error"));
-        Sighting { count, reason, error, ..Sighting::new(signal.source(), signal.at, signal.place) }
+        Sighting { until: signal.until(), count, reason, error, ..Sighting::new(signal.source(), signal.at, signal.place) }
     }
 
-    /// The lines that the index only counted leave a hole, which is no pause. The line before it vouches for it.
     pub fn of_signals(signals: Vec<Signal<'a>>) -> Vec<Sighting<'a, Signal<'a>>> {
-        let (mut sightings, mut latest) = (Vec::<Sighting<Signal>>::with_capacity(signals.len()), HashMap::default());
-        for signal in signals {
-            let before = latest.insert((signal.place.file, signal.fields().object_hash()), sightings.len());
-            if let Some(before) = before.map(|at| &mut sightings[at]).filter(|it| it.count.max(signal.count()) > 1) {
-                before.until = signal.at;
-            }
-            sightings.push(Sighting::of_signal(signal).about(signal));
-        }
-        sightings
+        signals.into_iter().map(|signal| Sighting::of_signal(signal).about(signal)).collect()
     }
 
     pub fn of_event(event: Event<'a>) -> Option<Sighting<'a>> {

@@ -87,9 +87,43 @@ pub struct Hit {
     pub stamp: Stamp,
     /// More than one where this hit stands for others that were not kept.
     pub count: u32,
+    pub others: Option<Box<Others>>,
     /// The same for two copies of one line.
     pub fingerprint: u32,
     pub fields: Box<str>,
+}
+
+/// Where the lines lie that a hit stands for. None is earlier than the hit itself.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Others {
+    pub first_line: u32,
+    pub last_line: u32,
+    pub until: Stamp,
+}
+
+impl Hit {
+    /// The lines and the time that it covers, itself included.
+    pub fn reach(&self) -> Others {
+        let own = Others { first_line: self.line, last_line: self.line, until: self.stamp };
+        self.others.as_deref().copied().unwrap_or(own)
+    }
+
+    /// Makes it stand for one more line.
+    pub fn absorb(&mut self, other: &Hit) {
+        let (count, reach) = (self.count + other.count, self.reach().join(other.reach()));
+        if other.stamp < self.stamp {
+            (self.stamp, self.line, self.fingerprint) = (other.stamp, other.line, other.fingerprint);
+        }
+        self.count = count;
+        **self.others.get_or_insert_with(|| Box::new(reach)) = reach;
+    }
+}
+
+impl Others {
+    pub fn join(self, other: Others) -> Others {
+        let (first_line, last_line) = (self.first_line.min(other.first_line), self.last_line.max(other.last_line));
+        Others { first_line, last_line, until: self.until.max(other.until) }
+    }
 }
 
 impl Member {

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::catalog::{Catalog, Damage, Hit, KindTable, LogSpan, Member, Piece, SignalCatalog};
 use super::pass::Registered;
+use super::series::{Limit, Series};
 use super::store::{Section, Store};
 use crate::parse::object::{Found, GroupKind, Header};
 use crate::signature::{BUILT_INTO_SCAN, Signatures};
@@ -21,86 +22,89 @@ pub struct Harvest {
     pub hits: Hits,
 }
 
-/// Hits by signature, member and object. Each group is capped, so memory follows objects and not log bytes.
+/// Hits by signature, member and object. Each series is bounded, so memory follows objects and not log bytes.
 #[derive(Default)]
 pub struct Hits {
-    groups: HashMap<(u32, u32, u64), Group>,
+    series: HashMap<(u32, u32, u64), Series>,
     /// Members' final numbers, once they are known.
     renumbering: Option<Vec<u32>>,
 }
 
-struct Group {
-    kept: Vec<Hit>,
-    keep: u32,
-    dropped: u32,
+/// Where a scan puts its hits.
+pub trait Sink {
+    /// Whether error lines may come a minute at a time.
+    const TAKES_MINUTES: bool;
+
+    /// `signature` counts the scan's own signals first, and then the run's signatures.
+    fn add(&mut self, signature: usize, object: u64, limit: Limit, hit: Hit);
 }
 
-impl Group {
-    /// Keeps the first and the last hits. Which those are does not depend on the order in which they came.
-    fn prune(&mut self) {
-        self.kept.sort_by_key(|hit| hit.line);
-        let half = (self.keep as usize).div_ceil(2).max(1);
-        if self.kept.len() > 2 * half {
-            let end = self.kept.len() - half;
-            self.dropped = self.kept.drain(half..end).fold(self.dropped, |sum, hit| sum.saturating_add(hit.count));
-        }
-    }
+impl Sink for Hits {
+    const TAKES_MINUTES: bool = true;
 
-    fn finish(mut self) -> Vec<Hit> {
-        self.prune();
-        let middle = self.kept.len() / 2;
-        if let Some(hit) = self.kept.get_mut(middle) {
-            hit.count = hit.count.saturating_add(self.dropped);
+    fn add(&mut self, signature: usize, object: u64, limit: Limit, hit: Hit) {
+        self.series.entry((signature as u32, hit.member, object)).or_insert_with(|| Series::new(limit)).add(hit);
+    }
+}
+
+/// Keeps only the hits that pass a test.
+pub struct Sieve<'a, Test> {
+    pub hits: &'a mut Hits,
+    pub passes: Test,
+    pub keeps_every_line: bool,
+}
+
+impl<Test: Fn(&Hit) -> bool> Sink for Sieve<'_, Test> {
+    const TAKES_MINUTES: bool = false;
+
+    fn add(&mut self, signature: usize, object: u64, limit: Limit, hit: Hit) {
+        if (self.passes)(&hit) {
+            let single = if self.keeps_every_line { u32::MAX } else { limit.single };
+            self.hits.add(signature, object, Limit { single, ..limit }, hit);
         }
-        self.kept
     }
 }
 
 impl Hits {
-    /// `signature` counts the scan's own signals first, and then the run's signatures.
-    pub fn add(&mut self, signature: usize, object: u64, keep: u32, hit: Hit) {
-        let new = || Group { kept: Vec::with_capacity(1), keep, dropped: 0 };
-        let group = self.groups.entry((signature as u32, hit.member, object)).or_insert_with(new);
-        group.kept.push(hit);
-        if group.kept.len() > keep as usize * 5 / 4 + 2 {
-            group.prune();
-        }
-    }
-
     pub fn merge(mut self, other: Hits) -> Hits {
-        if self.groups.len() < other.groups.len() {
+        if self.series.len() < other.series.len() {
             return other.merge(self);
         }
-        for (key, mut group) in other.groups {
-            if let Some(own) = self.groups.get_mut(&key) {
-                own.kept.append(&mut group.kept);
-                own.dropped = own.dropped.saturating_add(group.dropped);
-                own.prune();
-            } else {
-                self.groups.insert(key, group);
+        for (key, series) in other.series {
+            match self.series.get_mut(&key) {
+                Some(own) => own.merge(series),
+                None => _ = self.series.insert(key, series),
             }
         }
         self
     }
 
-    pub fn into_catalog(self, store: &Store, signatures: &Signatures) -> SignalCatalog {
+    /// What `keep` makes of each signature's hits, which are by member and line.
+    pub fn by_signature<T: Send>(
+        self,
+        signatures: &Signatures,
+        keep: impl Fn(Vec<Hit>) -> T + Sync,
+    ) -> BTreeMap<String, T> {
         let names: Vec<&str> =
             BUILT_INTO_SCAN.into_iter().chain(signatures.all().iter().map(|signature| &*signature.name)).collect();
-        let mut by_signature: Vec<Vec<Group>> = names.iter().map(|_| Vec::new()).collect();
-        for ((signature, ..), group) in self.groups {
-            by_signature[signature as usize].push(group);
+        let mut by_signature: Vec<Vec<Series>> = names.iter().map(|_| Vec::new()).collect();
+        for ((signature, ..), series) in self.series {
+            by_signature[signature as usize].push(series);
         }
-        let with_hits =
-            by_signature.into_par_iter().zip(names).with_max_len(1).filter(|(groups, _)| !groups.is_empty());
-        let sections = with_hits.map(|(groups, name)| {
-            let mut hits: Vec<Hit> = groups.into_iter().flat_map(Group::finish).collect();
+        let with_hits = by_signature.into_par_iter().zip(names).with_max_len(1).filter(|(all, _)| !all.is_empty());
+        let kept = with_hits.map(|(all, name)| {
+            let mut hits: Vec<Hit> = all.into_iter().flat_map(Series::finish).collect();
             if let Some(numbers) = &self.renumbering {
                 hits.iter_mut().for_each(|hit| hit.member = numbers[hit.member as usize]);
             }
             hits.sort_unstable_by(|a, b| (a.member, a.line, &a.fields).cmp(&(b.member, b.line, &b.fields)));
-            (name.to_owned(), Section::new(hits, store))
+            (name.to_owned(), keep(hits))
         });
-        SignalCatalog { hits: sections.collect() }
+        kept.collect()
+    }
+
+    pub fn into_catalog(self, store: &Store, signatures: &Signatures) -> SignalCatalog {
+        SignalCatalog { hits: self.by_signature(signatures, |hits| Section::new(hits, store)) }
     }
 }
 

@@ -9,13 +9,17 @@ mod cut;
 mod harvest;
 mod pass;
 mod scan;
+mod series;
 mod store;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
+use rayon::prelude::*;
 
 pub use catalog::{Catalog, Damage, Hit, KindTable, Member, Piece, SignalCatalog};
+use harvest::{Hits, Sieve};
 use store::Store;
 
 use crate::archive::Input;
@@ -109,6 +113,27 @@ impl Index {
 
     pub fn events(&self) -> &[EventFields] {
         self.catalog.events.get(&self.blocks)
+    }
+
+    pub fn all_hits(&self) -> impl Iterator<Item = &Hit> {
+        self.signal_catalog.hits.values().flat_map(|section| section.get(&self.signals))
+    }
+
+    /// Each signature's hits that pass a test, in some pieces, which are given by their member's and their own number.
+    pub fn scan_again(
+        &self,
+        pieces: &BTreeSet<(u32, usize)>,
+        signatures: &Signatures,
+        keeps_every_line: bool,
+        passes: impl Fn(&Hit) -> bool + Sync,
+    ) -> BTreeMap<String, Vec<Hit>> {
+        let found = pieces.par_iter().fold(Hits::default, |mut hits, &(number, piece)| {
+            let member = &self.catalog.members[number as usize];
+            let (piece, mut sieve) = (&member.pieces[piece], Sieve { hits: &mut hits, passes: &passes, keeps_every_line });
+            self.with_text(piece, |text| scan::log(text, number, &member.origin, piece.first_line, signatures, &mut sieve));
+            hits
+        });
+        found.reduce(Hits::default, Hits::merge).by_signature(signatures, |hits| hits)
     }
 
     /// One signature's hits, by member and line.

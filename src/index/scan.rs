@@ -6,19 +6,23 @@ use foldhash::HashMap;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::catalog::{Hit, LogSpan};
-use super::harvest::Hits;
+use super::harvest::Sink;
+use super::series::Limit;
 use crate::layout::{Format, Origin, source};
 use crate::parse::record::{self, Level, Line};
 use crate::parse::{self, audit, colour, klog, template};
 use crate::signature::{BUILT_INTO_SCAN, FieldList, Signatures};
+use crate::time::Span;
 use crate::time::stamp::Stamp;
 
-/// Hits kept for one object in one file, unless the signature says otherwise.
-const KEEP_PER_OBJECT: u32 = 100;
+/// For one object in one file, unless the signature says otherwise. The periods keep a hundred episodes apart.
+const PER_OBJECT: Limit = Limit { single: 100, periods: 128 };
 /// Hits that name no object feed percentiles and episodes, which need more of them.
-const KEEP_PER_FILE: u32 = 20_000;
-const KEEP_PER_AUDIT_TARGET: u32 = 60;
-const KEEP_PER_TEMPLATE: u32 = 60;
+const PER_FILE: Limit = Limit { single: 20_000, periods: 4096 };
+/// For one audit target or one template of errors, of which there are very many.
+const PER_TARGET: Limit = Limit { single: 60, periods: 16 };
+/// A program that logs one call from two places does so at once.
+const ECHOES_WITHIN: Span = Span(1000);
 /// Positions in [`BUILT_INTO_SCAN`].
 const AUDIT: usize = 0;
 const ERROR_LINE: usize = 1;
@@ -37,7 +41,7 @@ pub fn log(
     origin: &Origin,
     first_line: u32,
     signatures: &Signatures,
-    hits: &mut Hits,
+    hits: &mut impl Sink,
 ) -> Covered {
     let text = if origin.format == Format::TestLog { colour::strip_pasted(text) } else { colour::strip(text) };
     let stamp_of = |line: &[u8]| match origin.format {
@@ -46,7 +50,7 @@ pub fn log(
     };
     let first = parse::lines(&text).map(|(_, line)| stamp_of(line)).find(|stamp| stamp.is_some()).unwrap_or_default();
     let last = text.rsplit(|&byte| byte == b'\n').map(stamp_of).find(|stamp| stamp.is_some()).unwrap_or_default();
-    let mut scan = Scan { member, origin, signatures, hits, errors: HashMap::default(), writers: Vec::new() };
+    let mut scan = Scan { member, origin, signatures, hits, errors: HashMap::default(), writers: Vec::new(), latest_calls: HashMap::default() };
     if origin.format == Format::Audit {
         scan.audit(&text, first_line);
     } else {
@@ -59,17 +63,18 @@ pub fn log(
     Covered { first, last, spans }
 }
 
-struct Scan<'a> {
+struct Scan<'a, S> {
     member: u32,
     origin: &'a Origin,
     signatures: &'a Signatures,
-    hits: &'a mut Hits,
+    hits: &'a mut S,
     /// Error lines, folded by signal, group and minute.
     errors: HashMap<(usize, u64, i64), Hit>,
     writers: Vec<LogSpan>,
+    latest_calls: HashMap<usize, Call>,
 }
 
-impl Scan<'_> {
+impl<S: Sink> Scan<'_, S> {
     fn lines(&mut self, text: &[u8], first_line: u32) {
         let (format, matcher) = (self.origin.format, self.signatures.matcher(&self.origin.source));
         let (mut in_text, mut in_line) = (Vec::new(), Vec::new());
@@ -116,6 +121,7 @@ impl Scan<'_> {
                 column: 0,
                 stamp,
                 count: 1,
+                others: None,
                 fingerprint: self.fingerprint(&line),
                 fields: Box::default(),
             };
@@ -137,10 +143,16 @@ impl Scan<'_> {
         let (origin, signatures, log) = (self.origin, self.signatures, self.source_of(line));
         let add = |id: usize, column, fields: FieldList| {
             let object = fields.fields().object_hash();
-            let usual = if object == 0 { KEEP_PER_FILE } else { KEEP_PER_OBJECT };
-            let keep = signatures.all()[id].keep.unwrap_or(usual);
+            let usual = if object == 0 { PER_FILE } else { PER_OBJECT };
+            let limit = Limit { single: signatures.all()[id].keep.unwrap_or(usual.single), ..usual };
             let hit = Hit { column, fields: with_writer(fields, line, log), ..hit.clone() };
-            self.hits.add(BUILT_INTO_SCAN.len() + id, xxh3_64_with_seed(&line.host, object), keep, hit);
+            if let Some(call) = Call::of(line, &hit) {
+                if self.latest_calls.get(&id).is_some_and(|latest| call.echoes(latest)) {
+                    return;
+                }
+                self.latest_calls.insert(id, call);
+            }
+            self.hits.add(BUILT_INTO_SCAN.len() + id, xxh3_64_with_seed(&line.host, object), limit, hit);
         };
         let matcher = signatures.matcher(&origin.source);
         matcher.confirm(signatures.all(), log.unwrap_or(&origin.source), message, literals, add);
@@ -159,10 +171,12 @@ impl Scan<'_> {
                 }
                 Hit { fields: with_writer(fields, line, log), ..hit.clone() }
             };
-            self.errors
-                .entry((signal, group, minute))
-                .and_modify(|known| known.count += 1)
-                .or_insert_with(first_in_minute);
+            if S::TAKES_MINUTES {
+                let known = self.errors.entry((signal, group, minute));
+                known.and_modify(|known| known.absorb(hit)).or_insert_with(first_in_minute);
+            } else {
+                self.hits.add(signal, group, limit_of_errors(signal), first_in_minute());
+            }
         }
     }
 
@@ -232,18 +246,43 @@ impl Scan<'_> {
                 column: 0,
                 stamp,
                 count: 1,
+                others: None,
                 fingerprint,
                 fields: fields.into_packed(),
             };
-            self.hits.add(AUDIT, object, KEEP_PER_AUDIT_TARGET, hit);
+            self.hits.add(AUDIT, object, PER_TARGET, hit);
         }
     }
 
     fn finish(self) -> Vec<LogSpan> {
         for ((signal, group, _), hit) in self.errors {
-            self.hits.add(signal, group, if signal == ERROR_LINE { KEEP_PER_TEMPLATE } else { KEEP_PER_FILE }, hit);
+            self.hits.add(signal, group, limit_of_errors(signal), hit);
         }
         self.writers
+    }
+}
+
+fn limit_of_errors(signal: usize) -> Limit {
+    if signal == ERROR_LINE { PER_TARGET } else { PER_FILE }
+}
+
+/// What a klog line reports, when, and from where in the program.
+struct Call {
+    fields: u64,
+    at: crate::time::Time,
+    site: u64,
+}
+
+impl Call {
+    fn of(line: &Line, hit: &Hit) -> Option<Call> {
+        let at = crate::time::stamp::klog(&line.payload)?.0.as_written()?;
+        let site = line.payload[..memchr::memchr(b']', &line.payload)?].rsplit(|byte| *byte == b' ').next()?;
+        Some(Call { fields: xxh3_64(hit.fields.as_bytes()), at, site: xxh3_64(site) })
+    }
+
+    /// One call that is logged twice counts once, as when the API server warns of a webhook and then reports the error.
+    fn echoes(&self, earlier: &Call) -> bool {
+        self.fields == earlier.fields && self.site != earlier.site && (self.at - earlier.at).abs() <= ECHOES_WITHIN
     }
 }
 

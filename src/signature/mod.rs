@@ -40,7 +40,7 @@ pub struct Signature {
     /// The line in plain words, with `{field}` for each value.
     #[serde(default)]
     pub says: String,
-    /// How many hits to keep for one object in one file. Past it, the first and the last stay, with a count.
+    /// How many hits to keep one by one for an object in a file. Those between the first and the last are summed up.
     pub keep: Option<u32>,
     /// The first that fits counts.
     pub wordings: Vec<Wording>,

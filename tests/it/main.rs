@@ -14,6 +14,7 @@ mod leads;
 mod lookups;
 mod namespaces;
 mod nodes;
+mod numbers;
 mod openshift;
 mod reports;
 mod snapshots;

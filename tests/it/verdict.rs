@@ -67,7 +67,7 @@ fn an_update_and_its_paused_pool_are_in_the_brief_verdict_and_no_history() {
 fn two_hundred_nodes_that_fail_one_by_one_are_counted() {
     let down = |n: u32| node_since(&format!("worker-{n}"), "Unknown", &format!("{:02}:{:02}:00", n / 20, n % 20 * 3));
     let verdict = said(&Gather::new().object(list((0..200).map(down))).analyze());
-    assert!(verdict.to_lowercase().contains("200 nodes"), "{verdict}");
+    assert!(verdict.contains("200 worker nodes"), "{verdict}");
 }
 
 #[test]

@@ -133,6 +133,6 @@ fn an_object_that_nothing_knows_ends_with_1_and_archive_text_stays_text() {
         shop(creating("shop/web-1").with("/status/containerStatuses/0/state/waiting/reason", "<b>`x`\u{1b}[2J"));
     let unknown = ask(&[gather.path()], "pod/web-2");
     assert!(unknown.code == 1 && unknown.stderr.contains("did you mean web-1"), "{}", unknown.stderr);
-    assert!(ask(&[gather.path()], "pod/web-1 -o markdown").ok().contains(r"\<b\>\`x\`"));
+    assert!(ask(&[gather.path()], "pod/web-1 -o markdown").ok().contains(r"\<b\>'x'"));
     assert!(!ask(&[gather.path()], "pod/web-1").ok().contains('\u{1b}'));
 }

@@ -1,10 +1,10 @@
-//! What changed anywhere in the cluster. It reads no log text, only what the index keeps.
+//! What changed anywhere in the cluster. It tells the signals of the period, and searches no log text.
 
 use foldhash::HashSet;
 
 use super::entry::{Entry, Request, Tone};
 use super::states;
-use crate::case::{Kind, Place, kind};
+use crate::case::{Excerpt, Kind, Place, kind};
 use crate::parse::record;
 use crate::query::View;
 use crate::rules::Step;
@@ -20,10 +20,12 @@ const WATCHED: [Kind; 7] = [
     kind::POD,
 ];
 
-pub fn changes(view: &View) -> Vec<Entry> {
+pub fn changes(view: &View, every_line: bool) -> Vec<Entry> {
     let case = view.case;
-    let mut entries = Entry::of_signals(case, |signal| signal.is_timed() && view.includes(Some(signal.at)));
-    entries.extend(new_errors(view, &entries.iter().flat_map(|entry| &entry.step.evidence).map(line_of).collect()));
+    let excerpt = case.excerpt(view.window.since, view.window.until, every_line);
+    let mut entries = Entry::of_signals(case, &excerpt, |signal| signal.is_timed());
+    let told = entries.iter().flat_map(|entry| &entry.step.evidence).map(line_of).collect();
+    entries.extend(new_errors(view, &excerpt, &told));
     entries.extend(
         WATCHED.into_iter().flat_map(|kind| case.objects(kind)).flat_map(|object| states::history(object, false)),
     );
@@ -35,12 +37,12 @@ pub fn changes(view: &View) -> Vec<Entry> {
         }
         entry
     }));
-    for signal in case.signals(AUDIT).into_iter().filter(|signal| view.includes(Some(signal.at))) {
+    for signal in excerpt.signals(AUDIT) {
         let request = Request::of_signal(signal);
         // What people did stands out. Controllers' status reports show as conditions and Events.
         let is_by_person = !request.user.starts_with("system:") || request.user == "system:admin";
         if request.subresource != "status" || request.code >= 500 {
-            entries.push(Entry::of_request(&request, is_by_person, signal.at, signal.place).times(signal.count()));
+            entries.push(Entry::of_request(&request, is_by_person, signal.at, signal.place).as_often_as(signal));
         }
     }
     entries
@@ -51,15 +53,12 @@ fn line_of(place: &Place) -> Place {
 }
 
 /// The error lines that no signature `told`, less those that their writer was already repeating before the period.
-fn new_errors(view: &View, told: &HashSet<Place>) -> Vec<Entry> {
-    let errors = view.case.signals(ERROR_LINE);
-    let (before, during) =
-        errors.split_at(errors.partition_point(|error| view.window.since.is_some_and(|since| error.at < since)));
-    let old: HashSet<_> = before.iter().map(|error| (error.source(), error.get("template"))).collect();
+fn new_errors(view: &View, excerpt: &Excerpt, told: &HashSet<Place>) -> Vec<Entry> {
+    let (errors, during) = (view.case.signals(ERROR_LINE), excerpt.signals(ERROR_LINE));
+    let before = errors.iter().take_while(|error| view.window.since.is_some_and(|since| error.at < since));
+    let old: HashSet<_> = before.map(|error| (error.source(), error.get("template"))).collect();
     let new = during.iter().filter(|error| {
-        view.includes(Some(error.at))
-            && !old.contains(&(error.source(), error.get("template")))
-            && !told.contains(&line_of(&error.place))
+        !old.contains(&(error.source(), error.get("template"))) && !told.contains(&line_of(&error.place))
     });
     let mut messages = std::collections::HashMap::new();
     new.map(|error| {
@@ -67,7 +66,7 @@ fn new_errors(view: &View, told: &HashSet<Place>) -> Vec<Entry> {
         let format = view.case.member(error.place.file).origin.format;
         let message = || record::peel(view.case.line(error.place).as_bytes(), format).message();
         let text = messages.entry((error.source(), error.get("template"))).or_insert_with(message).clone();
-        Entry::new(Step::of_signal("error-log", *error, text), Tone::Trouble, ()).times(error.count())
+        Entry::new(Step::of_signal("error-log", *error, text), Tone::Trouble, ()).as_often_as(*error)
     })
     .collect()
 }

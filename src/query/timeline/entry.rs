@@ -5,7 +5,7 @@ use std::hash::Hash;
 use itertools::Itertools;
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::case::{Case, Event, Place, Signal};
+use crate::case::{Case, Event, Excerpt, Place, Signal};
 use crate::layout::source;
 use crate::parse::template;
 use crate::query::order::Copies;
@@ -85,12 +85,11 @@ impl Entry {
     }
 
     /// Every signal that has plain words and passes `keep`.
-    pub fn of_signals(case: &Case, keep: impl Fn(Signal) -> bool) -> Vec<Entry> {
+    pub fn of_signals(case: &Case, excerpt: &Excerpt, keep: impl Fn(Signal) -> bool) -> Vec<Entry> {
         let told = case.signatures().all().iter().filter(|signature| !signature.says.is_empty());
-        let signals =
-            told.flat_map(|signature| case.signals(&signature.name).into_iter().map(move |signal| (signature, signal)));
+        let signals = told.flat_map(|it| excerpt.signals(&it.name).into_iter().map(move |signal| (it, signal)));
         let entry = |(signature, signal): (&Signature, Signal)| {
-            Entry::known(signature, signal.fields(), signal.source(), signal.at, signal.place).times(signal.count())
+            Entry::known(signature, signal.fields(), signal.source(), signal.at, signal.place).as_often_as(signal)
         };
         signals.filter(|(_, signal)| keep(*signal)).map(entry).collect()
     }
@@ -128,8 +127,8 @@ impl Entry {
         Entry { family, repeat: hash((family, about)), ..entry }
     }
 
-    pub fn times(mut self, count: usize) -> Entry {
-        self.step.count = count;
+    pub fn as_often_as(mut self, signal: Signal) -> Entry {
+        (self.step.count, self.step.until) = (signal.count(), Some(signal.until()).filter(|end| *end > signal.at));
         self
     }
 

@@ -79,7 +79,7 @@ impl Timeline {
                 );
                 logged?.into_iter().chain(stated).collect()
             }
-            None => cluster::changes(view),
+            None => cluster::changes(view, self.all),
         };
         entries.retain(|entry| view.window.overlaps(Some(entry.step.at), Some(entry.end())));
         let entries = entry::in_order(entries);

@@ -25,7 +25,9 @@ pub fn missing_namespace(case: &Case, scope: &Scope, findings: &[Finding]) -> Op
 /// A misspelt namespace, or a time that no log covers, must not read as an all-clear.
 pub fn in_scope(&Grounds { case, scope, uncollected, .. }: &Grounds) -> Option<String> {
     if let Some((namespace, missing)) = scope.namespace.as_ref().zip(uncollected) {
-        let collected = case.unparsed_objects(kind::POD).into_iter().map(|pod| pod.namespace()).dedup();
+        let with_pods = case.unparsed_objects(kind::POD).into_iter().map(|pod| pod.namespace()).dedup();
+        let named = case.unparsed_objects(kind::NAMESPACE).into_iter().map(|namespace| namespace.name());
+        let collected = with_pods.chain(named).filter(|name| *name != namespace.as_str());
         return Some(format!(
             "Namespace {namespace} was not collected{}, so it cannot be judged. Ask for: {}",
             nearest(namespace, collected),

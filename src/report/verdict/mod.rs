@@ -43,25 +43,28 @@ pub fn lines(grounds: &Grounds, findings: &[Finding], coverage: &Coverage) -> Ve
         (asked, _) => asked,
     };
     let doubts = doubts::all(grounds).iter().map(|doubt| mask_secrets(doubt).into_owned()).collect();
-    compose(findings, coverage, searched, gaps::in_scope(grounds), doubts)
+    // A fault that is over by now was active in a period that it reaches into.
+    let was_well = scope.window.is_open() || findings.iter().all(|finding| finding.severity == Severity::Info);
+    compose(findings, coverage, was_well.then_some(searched), gaps::in_scope(grounds), doubts)
 }
 
 /// For findings that were picked by severity or rule. It must not clear the rest.
 pub fn of_selection(findings: &[Finding], coverage: &Coverage) -> Vec<String> {
-    compose(findings, coverage, "among the severities and rules asked for", None, Vec::new())
+    compose(findings, coverage, Some("among the severities and rules asked for"), None, Vec::new())
 }
 
 /// Faults that are not over come first and get room first. Those that are over get what is left.
 fn compose(
     findings: &[Finding],
     coverage: &Coverage,
-    searched: &str,
+    searched: Option<&str>,
     unseen: Option<String>,
     doubts: Vec<String>,
 ) -> Vec<String> {
     let (open, over) = faults::open_and_over(findings);
     let is_clear = open.is_empty() && doubts.is_empty() && unseen.is_none();
-    let mut lines = Vec::from_iter(unseen.or(is_clear.then(|| format!("No active fault was found {searched}."))));
+    let all_clear = searched.filter(|_| is_clear).map(|searched| format!("No active fault was found {searched}."));
+    let mut lines = Vec::from_iter(unseen.or(all_clear));
     let is_quiet = open.is_empty() && over.is_empty();
     let caveat = gaps::damage(coverage).or_else(|| in_coverage(coverage).filter(|_| is_quiet));
     let doubts = if open.is_empty() || doubts.len() < 2 { doubts } else { vec![doubts.join(" ")] };

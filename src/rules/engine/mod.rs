@@ -6,5 +6,6 @@ mod finish;
 pub mod link;
 pub mod manual;
 pub mod reason;
+mod recurring;
 pub mod scope;
 pub mod set;

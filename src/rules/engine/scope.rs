@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use foldhash::{HashMap, HashSet};
 
+use crate::case::Case;
 use crate::rules::Finding;
 use crate::time::Time;
 
@@ -44,6 +45,12 @@ impl Scope {
             })
         };
         self.namespace.as_ref().is_none_or(is_in) && self.window.overlaps(finding.start(), finding.end())
+    }
+
+    /// The findings to tell: those in the scope with their causes, and each recurring fault once.
+    pub fn told<'a>(&self, case: &Case, findings: &'a [Finding]) -> Cow<'a, [Finding]> {
+        let narrowed = self.narrow(findings);
+        super::recurring::fold(case, &narrowed).map_or(narrowed, Cow::Owned)
     }
 
     pub fn narrow<'a>(&self, findings: &'a [Finding]) -> Cow<'a, [Finding]> {

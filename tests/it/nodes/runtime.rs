@@ -14,7 +14,7 @@ fn a_hung_mount_stalls_pleg_and_takes_the_node_down() {
         .file("journal.log", journal)
         .analyze();
     let pleg = report.only("pleg-unhealthy");
-    assert_eq!(verdict(pleg), ("warning", "active"));
+    assert_eq!(verdict(pleg), ("critical", "active"));
     assert_eq!(step(pleg, "pleg-last-active")["at"], "2024-03-05T14:46:54.8Z");
     assert!(text(&pleg["summary"]).contains("filer.example.com"));
     assert!(is_caused_by(report.only("node-not-ready"), pleg));

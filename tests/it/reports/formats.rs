@@ -101,7 +101,7 @@ fn archive_text_stays_text() {
     assert!(!html.contains("<img") && html.matches("</script>").count() == 2);
     let title = markdown.lines().find(|line| line.starts_with("### ")).unwrap();
     assert!(
-        title.contains(r"\</script\>\<img src=x onerror=alert(1)\> a\|b \`\`\` \[link\](javascript:alert(2)) \*bold\*"),
+        title.contains(r"\</script\>\<img src=x onerror=alert(1)\> a\|b ''' \[link\](javascript:alert(2)) \*bold\*"),
         "{title}"
     );
     let row = markdown.lines().find(|line| line.starts_with("| T") && line.contains("script")).unwrap();
