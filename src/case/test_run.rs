@@ -117,6 +117,9 @@ impl Case {
 
     /// A pass in another file may be another run, so it does not excuse a failure. Neither does an earlier one in a log.
     fn outcome_of(&self, attempts: &[&(FileId, Attempt)]) -> Option<Outcome> {
+        if attempts.iter().any(|(_, attempt)| attempt.outcome == Outcome::Informing) {
+            return Some(Outcome::Informing);
+        }
         let in_file = |attempts: &[&(FileId, Attempt)]| {
             let (file, last) = attempts.last()?;
             let (best, worst) = attempts.iter().map(|(_, attempt)| attempt.outcome).minmax().into_option()?;

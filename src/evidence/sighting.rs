@@ -43,7 +43,13 @@ impl<'a> Sighting<'a> {
 
     pub fn of_signal(signal: Signal<'a>) -> Sighting<'a> {
         let (count, reason, error) = (signal.count(), signal.get("reason"), signal.get("error"));
-        Sighting { until: signal.until(), count, reason, error, ..Sighting::new(signal.source(), signal.at, signal.place) }
+        Sighting {
+            until: signal.until(),
+            count,
+            reason,
+            error,
+            ..Sighting::new(signal.source(), signal.at, signal.place)
+        }
     }
 
     pub fn of_signals(signals: Vec<Signal<'a>>) -> Vec<Sighting<'a, Signal<'a>>> {

@@ -129,8 +129,11 @@ impl Index {
     ) -> BTreeMap<String, Vec<Hit>> {
         let found = pieces.par_iter().fold(Hits::default, |mut hits, &(number, piece)| {
             let member = &self.catalog.members[number as usize];
-            let (piece, mut sieve) = (&member.pieces[piece], Sieve { hits: &mut hits, passes: &passes, keeps_every_line });
-            self.with_text(piece, |text| scan::log(text, number, &member.origin, piece.first_line, signatures, &mut sieve));
+            let (piece, mut sieve) =
+                (&member.pieces[piece], Sieve { hits: &mut hits, passes: &passes, keeps_every_line });
+            self.with_text(piece, |text| {
+                scan::log(text, number, &member.origin, piece.first_line, signatures, &mut sieve)
+            });
             hits
         });
         found.reduce(Hits::default, Hits::merge).by_signature(signatures, |hits| hits)

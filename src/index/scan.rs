@@ -50,7 +50,15 @@ pub fn log(
     };
     let first = parse::lines(&text).map(|(_, line)| stamp_of(line)).find(|stamp| stamp.is_some()).unwrap_or_default();
     let last = text.rsplit(|&byte| byte == b'\n').map(stamp_of).find(|stamp| stamp.is_some()).unwrap_or_default();
-    let mut scan = Scan { member, origin, signatures, hits, errors: HashMap::default(), writers: Vec::new(), latest_calls: HashMap::default() };
+    let mut scan = Scan {
+        member,
+        origin,
+        signatures,
+        hits,
+        errors: HashMap::default(),
+        writers: Vec::new(),
+        latest_calls: HashMap::default(),
+    };
     if origin.format == Format::Audit {
         scan.audit(&text, first_line);
     } else {

@@ -162,7 +162,8 @@ fn longest_duration(fields: Fields) -> Span {
 fn variant(fields: Fields) -> u64 {
     let mut hasher = std::hash::DefaultHasher::new();
     for (_, value) in fields.iter() {
-        let is_name = !value.contains(' ') && (value.starts_with(char::is_alphabetic) || value.matches('.').count() > 2);
+        let is_name =
+            !value.contains(' ') && (value.starts_with(char::is_alphabetic) || value.matches('.').count() > 2);
         let words = value.as_bytes().split(|byte| !is_name && (byte.is_ascii_digit() || *byte == b'.'));
         words.for_each(|word| hasher.write(word));
     }

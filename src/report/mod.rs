@@ -34,7 +34,7 @@ use crate::time::Time;
 /// The report of a case. `findings` runs beside the reading of the cluster's header.
 pub fn assemble<'a>(case: &Case, findings: impl FnOnce() -> &'a [rules::Finding] + Send, scope: &Scope) -> Report {
     let (found, (cluster, citer)) =
-        rayon::join(|| scope.told(case, findings()), || (cluster::describe(case), Citer::new(case)));
+        rayon::join(|| scope.narrow(findings()), || (cluster::describe(case), Citer::new(case)));
     let mut found_leads = rules::leads::find(case, &found);
     found_leads.retain(|lead| scope.window.overlaps(Some(lead.first), Some(lead.last)));
     let uncollected = verdict::missing_namespace(case, scope, &found);

@@ -14,7 +14,6 @@ mod leads;
 mod lookups;
 mod namespaces;
 mod nodes;
-mod numbers;
 mod openshift;
 mod reports;
 mod snapshots;

@@ -13,6 +13,7 @@ use crate::parse::{colour, count_newlines, record};
 struct TestCase {
     attempt: Attempt,
     is_skipped: bool,
+    is_informing: bool,
     /// The text of `<failure>` or `<error>`, and that element's `message`.
     failure: String,
     summary: String,
@@ -91,6 +92,7 @@ impl TestCase {
         TestCase {
             attempt: Attempt { column, took: seconds(&attribute(tag, "time")), ..attempt },
             is_skipped: false,
+            is_informing: attribute(tag, "lifecycle") == "informing",
             failure: String::new(),
             summary: String::new(),
             output: String::new(),
@@ -101,12 +103,16 @@ impl TestCase {
     fn open(&mut self, tag: &BytesStart, (line, _): (u32, u32)) {
         match tag.name().0 {
             element @ ("failure" | "error" | "flakyFailure" | "flakyError") => {
-                let outcome = if element.starts_with("flaky") { Outcome::Flaked } else { Outcome::Failed };
+                let failed = if self.is_informing { Outcome::Informing } else { Outcome::Failed };
+                let outcome = if element.starts_with("flaky") { Outcome::Flaked } else { failed };
                 self.attempt.outcome = self.attempt.outcome.max(outcome);
                 self.attempt.message_line.get_or_insert(line);
                 (self.summary, self.open) = (attribute(tag, "message"), Some(Element::Failure));
             }
             "system-out" | "system-err" => self.open = Some(Element::Output),
+            "property" if attribute(tag, "name") == "lifecycle" => {
+                self.is_informing = attribute(tag, "value") == "informing"
+            }
             "skipped" => self.is_skipped = true,
             _ => {}
         }

@@ -102,7 +102,7 @@ impl Reader {
         }
         let failures = self.attempts.iter().filter(|attempt| attempt.outcome != Outcome::Passed);
         let known: HashSet<&str> = failures.map(|attempt| identity(&attempt.name)).collect();
-        self.listed.retain(|listed| listed.outcome == Outcome::Flaked || !known.contains(identity(&listed.name)));
+        self.listed.retain(|listed| listed.outcome != Outcome::Failed || !known.contains(identity(&listed.name)));
         self.attempts.append(&mut self.listed);
         self.attempts.sort_by_key(|attempt| attempt.line);
         self.attempts

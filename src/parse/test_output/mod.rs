@@ -24,6 +24,8 @@ pub enum Outcome {
     Passed,
     /// It failed, and passed when it was tried again.
     Flaked,
+    /// It failed, but is only on trial and does not fail the run.
+    Informing,
     Failed,
 }
 

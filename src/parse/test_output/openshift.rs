@@ -28,6 +28,7 @@ pub fn result(number: u32, line: &str) -> Option<Attempt> {
 pub fn list_heading(line: &str) -> Option<Outcome> {
     match line.trim_end() {
         "Failing tests:" | "Failing invariants:" | "Blocking test failures:" => Some(Outcome::Failed),
+        heading if heading.starts_with("Informing test failures") => Some(Outcome::Informing),
         "Flaky tests:" | "Flaky invariants:" => Some(Outcome::Flaked),
         _ => None,
     }

@@ -45,9 +45,7 @@ pub fn about(view: &View, subject: &Subject, all: bool) -> Result<Vec<Entry>> {
         let is_of_node = |log: &str| !source::CONTROL_PLANE.contains(&log);
         let name = &subject.reference.name;
         entries.extend(Entry::of_signals(case, &case.excerpt(view.window.since, view.window.until, all), |signal| {
-            is_of_node(signal.source())
-                && signal.writer().is_none()
-                && signal.writer_node() == name
+            is_of_node(signal.source()) && signal.writer().is_none() && signal.writer_node() == name
         }));
     }
     let first_heard =

@@ -128,6 +128,13 @@ impl Outage<'_> {
         })
     }
 
+    /// The API server's requests for its list of resources that its server answered with an error meanwhile.
+    fn refusals_of_discovery<'c>(&self, case: &'c Case) -> Vec<Signal<'c>> {
+        let (service, period) = (self.service(), self.episode.start - PAUSE..=self.episode.end + PAUSE);
+        let is_own = |line: &Signal| service == Some((line.get("namespace"), line.get("name")));
+        case.signals("api-discovery-refused").into_iter().filter(|it| is_own(it) && period.contains(&it.at)).collect()
+    }
+
     /// The same for APIs that one server serves.
     fn server(&self) -> String {
         match self.service() {
@@ -151,10 +158,14 @@ fn finding(case: &Case, group: &[Outage]) -> Option<Finding> {
         1 => format!("API {} {}", lead.name, if is_over { "was" } else { "is" }),
         many => format!("{many} APIs, such as {}, {}", lead.name, if is_over { "were" } else { "are" }),
     };
+    let refusals = lead.refusals_of_discovery(case);
+    let code = refusals.last().map(|line| line.get("code"));
     let title = match why {
         _ if is_over => format!("{what} unavailable for {length}"),
         Some(why) => format!("{what} unavailable: {why}"),
-        None => format!("{what} unavailable"),
+        None => {
+            format!("{what} unavailable{}", after(": its server answers discovery with ", code.unwrap_or_default()))
+        }
     };
     let mut finding = Finding::new(RULE.name, lead.reference(), title, lead.episode.place);
     finding.status = lead.status;
@@ -166,6 +177,8 @@ fn finding(case: &Case, group: &[Outage]) -> Option<Finding> {
     finding.affected = group.iter().filter(|it| it.name != lead.name).map(Outage::reference).collect();
     finding.breaks(Need::Serves, group.iter().map(Outage::reference));
     finding.steps = lead.episode.steps("api-unavailable", tell);
+    let text = format!("Its server answers the request for discovery with {}", code.unwrap_or_default());
+    finding.tell(Step::folded("discovery-refused", &refusals, text));
     let back = lead.object.zip(available_since(lead.object)).filter(|(_, since)| (*since - end).abs() < PAUSE);
     finding.tell(back.filter(|_| is_over).map(|(object, since)| {
         Step::of_object("api-available", since, "The APIService became available", object.cite("status.conditions"))
@@ -184,7 +197,7 @@ fn finding(case: &Case, group: &[Outage]) -> Option<Finding> {
         finding.advise(format!("If it recurs, start from {}", command("timeline", &lead.reference())));
     } else {
         backend.iter().for_each(|backend| backend::explain(backend, &mut finding));
-        advise(lead, &mut finding);
+        advise(lead, code, &mut finding);
     }
     Some(finding)
 }
@@ -208,7 +221,8 @@ fn tell(sighting: &Sighting) -> String {
     }
 }
 
-fn advise(lead: &Outage, finding: &mut Finding) {
+/// `code` is its server's answer to discovery.
+fn advise(lead: &Outage, code: Option<&str>, finding: &mut Finding) {
     finding.say("Until it answers, its clients fail and no namespace in the cluster can finish deleting.");
     if lead.object.is_none() {
         finding.confidence = Confidence::Likely;
@@ -216,7 +230,10 @@ fn advise(lead: &Outage, finding: &mut Finding) {
         finding.lacks(format!("The APIService was not gathered. Ask for `oc get apiservice {name} -o yaml`."));
         finding.advise(format!("See who fails on it: `mustread grep -F {}`", shell_word(&lead.server())));
     } else {
-        if available_since(lead.object).is_some() {
+        if let Some(code) = code.filter(|_| available_since(lead.object).is_some()) {
+            finding.say(format!("The APIService passes its own check, but its server answers the request for its resources with {code}, so the API server marks the group as stale."));
+            finding.advise("Update the server to a version whose discovery this Kubernetes version can read.");
+        } else if available_since(lead.object).is_some() {
             finding.confidence = Confidence::Possible;
             finding.say("The APIService itself says that it is available, so only some API servers may be failing.");
         }
@@ -225,10 +242,9 @@ fn advise(lead: &Outage, finding: &mut Finding) {
     finding.rule_out(
         "The controllers that log these errors are only callers. The garbage collector skips an API that it cannot discover, and carries on.",
     );
-    finding.advise(if lead.is_platform() {
-        "Do not delete this APIService, which is part of OpenShift, and do not finalize namespaces by force.".to_owned()
-    } else {
-        "Remove the APIService only if its product is gone for good, and do not finalize namespaces by force."
-            .to_owned()
+    finding.advise(match lead.is_platform() {
+        true => "Do not delete this APIService, which is part of OpenShift.",
+        false => "Remove the APIService only if its product is gone for good.",
     });
+    finding.advise("Do not finalize namespaces by force.");
 }

@@ -33,15 +33,25 @@ pub fn false_leads(case: &Case) -> Vec<String> {
 /// Lists are gathered one after another, so a new pod can be newer than the list of its owners.
 const SETTLED_AFTER: Span = Span::minutes(1);
 
-/// Pods whose every owner is absent from a list that was gathered whole.
-pub fn ownerless_pods(case: &Case) -> Vec<Object<'_>> {
-    let mut pods = case.objects(kind::POD);
-    pods.retain(|pod| {
-        let mut owners = pod.get("metadata.ownerReferences").items().peekable();
-        let is_settled = pod.deleted().is_none() && pod.created().is_none_or(|at| case.now() - at > SETTLED_AFTER);
-        is_settled && owners.peek().is_some() && owners.all(|owner| is_gone(case, pod.namespace(), owner))
-    });
-    pods
+const FEWEST_ORPHANS: usize = 3;
+/// The kinds that pile up when their owners go.
+const OWNED: [Kind; 3] = [kind::POD, Kind::new("apps", "ReplicaSet"), Kind::new("batch", "Job")];
+
+/// Objects whose every owner is absent from a list that was gathered whole.
+pub fn orphans(case: &Case) -> Vec<Object<'_>> {
+    let is_orphan = |object: &Object| {
+        let mut owners = object.get("metadata.ownerReferences").items().peekable();
+        let is_settled =
+            object.deleted().is_none() && object.created().is_none_or(|at| case.now() - at > SETTLED_AFTER);
+        let is_going = || case.object(kind::NAMESPACE, "", object.namespace()).is_some_and(|it| it.deleted().is_some());
+        is_settled && owners.peek().is_some() && owners.all(|it| is_gone(case, object.namespace(), it)) && !is_going()
+    };
+    OWNED.into_iter().flat_map(|kind| case.objects(kind)).filter(is_orphan).collect()
+}
+
+/// One owner may have been deleted between the gathering of two lists.
+pub fn is_piling_up(orphans: &[Object]) -> bool {
+    orphans.len() >= FEWEST_ORPHANS && !orphans.iter().map(|orphan| orphan.owner()).all_equal()
 }
 
 fn is_gone(case: &Case, namespace: &str, owner: Value) -> bool {

@@ -1,5 +1,6 @@
-use super::collector::{can_stall, false_leads, ownerless_pods};
+use super::collector::{can_stall, false_leads, is_piling_up, orphans};
 use super::collector_history::{Stall, Trigger, attempt};
+use super::collector_silent;
 use super::unlistable::{self, Unlistable};
 use crate::rules::prelude::*;
 
@@ -14,7 +15,10 @@ gone, in namespaces whose owners were gathered. A stall that is over is `info` i
 
 Without that log it fires on OpenShift's `GarbageCollectorSyncFailed` alert in the operator's status, or on three or more \
 pods of at least two vanished owners. `GarbageCollectorDegraded: error fetching rules` is a fault of monitoring, and is \
-left alone. From 1.32 collection continues, so only `crd-conversion-failing` is reported.",
+left alone. From 1.32 collection continues, so only `crd-conversion-failing` is reported.
+
+A collector can also hang without any error. The rule says so if such pods, ReplicaSets or Jobs pile up while the collector's \
+log has been silent for 10 minutes: since it paused to sync, or since before they were made.",
     tested_on: &[TestedOn::Recording, TestedOn::Constructed],
     reasons: Why::ALL,
     check,
@@ -23,22 +27,22 @@ left alone. From 1.32 collection continues, so only `crd-conversion-failing` is 
 reasons! {
     Crd: "a CRD cannot be listed",
     AggregatedApi: "an aggregated API cannot be listed",
+    Silent: "it stopped without an error",
     Unknown: "a type cannot be listed",
 }
 
 const LONG: Span = Span::minutes(10);
-const FEWEST_PODS: usize = 3;
 
 fn check(case: &Case) -> Vec<Finding> {
     let stalls = Stall::all(case);
     if stalls.is_empty() {
-        return inferred(case).into_iter().collect();
+        return inferred(case).or_else(|| collector_silent::finding(case)).into_iter().collect();
     }
     let types = unlistable::all(case);
     stalls.iter().map(|stall| logged(case, stall, &types)).collect()
 }
 
-fn new_finding(title: String, place: Place) -> Finding {
+pub fn new_finding(title: String, place: Place) -> Finding {
     let mut finding = Finding::new(RULE.name, ObjectRef::component(source::CONTROLLER_MANAGER), title, place);
     finding.breaks(Need::Reconciled, [finding.subject.clone()]);
     finding.touches.push(ObjectRef::operator(source::CONTROLLER_MANAGER));
@@ -79,7 +83,7 @@ fn logged(case: &Case, stall: &Stall, types: &[Unlistable]) -> Finding {
         finding.advise("Nothing needs doing: the collector catches up by itself.");
         return finding;
     }
-    list_ownerless(case, &ownerless_pods(case), &mut finding);
+    list_ownerless(case, &orphans(case), &mut finding);
     if types.is_empty() {
         finding.rule_out("The \"added:\" list in the collector's lines does not name the culprit: after a restart it holds every type.");
         finding.lacks("No gathered line names the type. The controller manager does from log level 4, and the API server's log has the error.");
@@ -131,23 +135,37 @@ fn accuse(types: &[&Unlistable], at: Time, finding: &mut Finding) {
     });
 }
 
-fn list_ownerless(case: &Case, pods: &[Object], finding: &mut Finding) {
-    finding.affected = pods.iter().map(|pod| pod.reference()).collect();
-    finding.cite(pods.iter().take(TOLD).map(|pod| pod.cite("metadata.ownerReferences")));
+pub fn tell_orphans(orphans: &[Object], finding: &mut Finding) {
+    finding.affected = orphans.iter().map(|orphan| orphan.reference()).collect();
+    let owner_line =
+        |orphan: &Object| Some(orphan.place_of(orphan.get("metadata.ownerReferences").items().next()?.key("name")));
+    finding.cite(orphans.iter().take(TOLD).filter_map(owner_line));
     finding.breaks(Need::Reconciled, finding.affected.clone());
+    if !orphans.is_empty() {
+        let mut owners = orphans.iter().filter_map(|orphan| orphan.owner()).map(|owner| owner.kind).sorted().dedup();
+        let namespaces = list(orphans.iter().map(|orphan| orphan.namespace()).unique(), TOLD);
+        let left = list(tally(orphans), TOLD);
+        finding.say(format!("In {namespaces}, {left} outlived their {}.", owners.join(" or ")));
+    }
+}
+
+/// `5 pods`, `1 ReplicaSet`.
+fn tally(orphans: &[Object]) -> Vec<String> {
+    let kinds = orphans.iter().map(|orphan| orphan.kind).dedup_with_count();
+    kinds.map(|(number, kind)| count(number, if kind == kind::POD { "pod" } else { kind.name })).collect()
+}
+
+fn list_ownerless(case: &Case, pods: &[Object], finding: &mut Finding) {
+    tell_orphans(pods, finding);
     let mut leads = false_leads(case);
     if pods.is_empty() {
         finding
             .say("Whatever loses its owner stays, such as the pods of finished Jobs, and foreground deletions hang.");
         finding.lacks("Ownerless pods can be listed only for namespaces that were gathered with their Jobs and ReplicaSets. Ask for `oc adm inspect ns/NAME` of one in which pods pile up.");
-    } else {
-        let owners = pods.iter().filter_map(|pod| pod.owner()).map(|owner| owner.kind).sorted().dedup().collect_vec();
-        let namespaces = pods.iter().map(|pod| pod.namespace()).dedup();
-        let pods = count(pods.len(), "pod");
-        finding.say(format!("In {}, {pods} outlived their {}.", list(namespaces, TOLD), owners.join(" or ")));
-        if owners.iter().any(|kind| kind == "Job") && case.signals("cronjob-write-retried").is_empty() {
-            leads.push("The CronJob controller is not at fault, and its \"requeuing\" errors about lost writes are harmless. It deletes old Jobs and leaves their pods to the garbage collector.".to_owned());
-        }
+    }
+    let has_jobs = pods.iter().filter_map(|pod| pod.owner()).any(|owner| owner.kind == "Job");
+    if has_jobs && case.signals("cronjob-write-retried").is_empty() {
+        leads.push("The CronJob controller is not at fault, and its \"requeuing\" errors about lost writes are harmless. It deletes old Jobs and leaves their pods to the garbage collector.".to_owned());
     }
     finding.ruled_out.extend(leads);
 }
@@ -167,7 +185,8 @@ fn advise(case: &Case, types: &[&Unlistable], finding: &mut Finding) {
         [] => "Find the type: set `spec.logLevel: Debug` in `kubecontrollermanager/cluster`, and look for the one that \"monitor not yet synced\" keeps naming. Suspect CRDs of uninstalled products first.".to_owned(),
         _ => format!("Make {} listable again, and collection resumes and catches up by itself{look}", names(types)),
     });
-    finding.advise("Do not restart the controller manager, which stalls again at once. Deleting the left-over pods only hides the stall.");
+    finding.advise("Do not restart the controller manager, which stalls again at once.");
+    finding.advise("Do not delete the left-over pods by hand: that only hides the stall.");
 }
 
 fn alert(case: &Case) -> Option<Condition<'_>> {
@@ -188,13 +207,12 @@ fn inferred(case: &Case) -> Option<Finding> {
     if alert.is_none() && types.is_empty() && case.has(source::CONTROLLER_MANAGER) {
         return None;
     }
-    let pods = ownerless_pods(case);
-    let is_piling_up = pods.len() >= FEWEST_PODS && !pods.iter().map(|pod| pod.owner()).all_equal();
-    let place = alert.map(Condition::place).or(pods.first().filter(|_| is_piling_up).map(|pod| pod.place()))?;
+    let pods = orphans(case);
+    let place = alert.map(Condition::place).or(pods.first().filter(|_| is_piling_up(&pods)).map(|pod| pod.place()))?;
     let sign = if pods.is_empty() {
         "its alert is firing".to_owned()
     } else {
-        format!("{} outlived their owners", count(pods.len(), "pod"))
+        format!("{} outlived their owners", list(tally(&pods), TOLD))
     };
     let mut finding = new_finding(format!("Garbage collection seems to have stopped: {sign}"), place);
     finding.confidence = Confidence::Likely;
@@ -215,7 +233,7 @@ fn inferred(case: &Case) -> Option<Finding> {
         Step::of_object(
             "pod-created",
             created,
-            format!("Pod {} was created, the oldest that has lost its owner", pod.name()),
+            format!("{} {} was created, the oldest that has lost its owner", pod.kind.name, pod.name()),
             pod.place(),
         )
     }));

@@ -100,14 +100,14 @@ fn storm(case: &Case, losses: &[&Loss]) -> Option<Finding> {
     let title = format!("{} lost their leader lease around {}", containers(losses), when(case, peak_at));
     let mut finding = outline(case, ObjectRef::component("control-plane"), title, losses)?;
     finding.anchor = Some(peak_at);
+    finding.headline = Some(format!("{}: {}", finding.title, finding.reason));
     let namespaces = finding.affected.iter().map(ObjectRef::namespace).unique().count();
     let spread = if namespaces > 1 { format!(" in {}", count(namespaces, "namespace")) } else { String::new() };
-    finding.say(format!(
-        "Between {} and {}, {}{spread} could not renew their leader lease, and exited.",
-        when(case, first),
-        when_after(case, first, last),
-        containers(losses)
-    ));
+    let period = match last - first < Span::seconds(1) {
+        true => format!("At {}", when(case, first)),
+        false => format!("Between {} and {}", when(case, first), when_after(case, first, last)),
+    };
+    finding.say(format!("{period}, {}{spread} could not renew their leader lease, and exited.", containers(losses)));
     finding.say(format!("So many at once share one cause, and their errors say that {}.", finding.reason));
     finding.say(match finding.status {
         Status::Resolved => "It is over, and accounts for one restart of each.",
@@ -127,7 +127,8 @@ fn storm(case: &Case, losses: &[&Loss]) -> Option<Finding> {
     let takeovers = losses.iter().filter_map(|loss| loss.takeover).filter(|next| next.at - last <= RECOVERS_WITHIN);
     let takeovers = takeovers.sorted_by_key(|next| next.at).collect_vec();
     finding.tell(Step::folded("lease-acquired", &takeovers, "New leaders take over"));
-    finding.advise("Do not chase each restart or lengthen the leases: find the one cause.");
+    finding.advise("Do not chase each restart: they share one cause.");
+    finding.advise("Do not lengthen the leases: that only hides it.");
     Some(finding)
 }
 

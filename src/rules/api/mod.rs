@@ -3,13 +3,14 @@
 mod aggregated;
 mod collector;
 mod collector_history;
+mod collector_silent;
 mod collector_stalled;
 mod conversion;
+mod cut_off;
 mod fault;
 mod leader_election_lost;
 mod lease_loss;
 mod outage;
-
 mod unavailable;
 mod unlistable;
 

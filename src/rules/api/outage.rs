@@ -12,6 +12,9 @@ const RETRIED: Span = Span::seconds(5);
 /// A kubelet renews every 10 s and waits 10 s for the answer.
 const KUBELETS_NOTICE: Span = Span::seconds(25);
 
+/// Clients at the edges of an outage may fail a little longer than the API is down.
+const MOST_PERCENT: i64 = 75;
+
 /// A source, its node and its pod.
 type Client<'a> = (&'a str, &'a str, Option<ObjectRef>);
 
@@ -26,6 +29,8 @@ pub struct Outage<'a> {
     pub failures: Vec<FailedCall<'a>>,
     pub start: Time,
     pub end: Time,
+    /// What the API stored meanwhile, each with its kind as the reason. With any, only some clients were cut off.
+    pub served: Vec<Sighting<'a>>,
 }
 
 pub fn all(case: &Case) -> Vec<Outage<'_>> {
@@ -37,11 +42,30 @@ pub fn all(case: &Case) -> Vec<Outage<'_>> {
         is_witness.then_some(FailedCall { signal, fault })
     });
     let failures = failures.collect_vec();
-    let outages = episodes(&failures, SAME_OUTAGE, |failure| failure.signal.at).filter_map(|failures| {
-        let (start, end) = (failures.first()?.signal.at, failures.last()?.signal.at);
-        Some(Outage { failures: failures.to_vec(), start, end })
-    });
-    outages.filter(|outage| outage.end - outage.start >= SHORTEST && outage.is_general(case)).collect()
+    let (writes, births) = (LazyCell::new(|| writes(case)), LazyCell::new(|| births(case)));
+    let outages = episodes(&failures, SAME_OUTAGE, |failure| failure.signal).filter_map(Outage::of);
+    let outages = outages.filter(|outage| outage.end - outage.start >= SHORTEST && outage.is_general(case));
+    let is_first_start =
+        |outage: &Outage| births.iter().any(|at| (outage.start..=outage.end + SAME_OUTAGE).contains(at));
+    outages.filter(|outage| !is_first_start(outage)).map(|outage| outage.beside(&writes)).collect()
+}
+
+/// When the API stored new pods and Events, in order. It stamps them itself.
+fn writes(case: &Case) -> Vec<Sighting<'_>> {
+    let pods = case.unparsed_objects(kind::POD).into_iter().map(|pod| (kind::POD, pod.created(), pod.place()));
+    let events = case.events().map(|event| (kind::EVENT, event.fields().header.created, event.place));
+    let write = |(kind, at, place): (Kind<'static>, Option<Time>, Place)| {
+        Some(Sighting { reason: kind.name, ..Sighting::of_object(at?, place) })
+    };
+    pods.chain(events).filter_map(write).sorted_by_key(|write| write.at).collect()
+}
+
+/// When the cluster came into being. Before that its clients had no API to lose.
+fn births(case: &Case) -> Vec<Time> {
+    let first_node = case.unparsed_objects(kind::NODE).into_iter().filter_map(Object::created).min();
+    // OpenShift's first nodes join an API that runs on the bootstrap machine.
+    let first_node = first_node.filter(|_| case.is_plain_kubernetes());
+    case.signals("apiserver-first-start").into_iter().map(|line| line.at).chain(first_node).collect()
 }
 
 /// The nodes whose API server's log was gathered.
@@ -50,6 +74,24 @@ pub fn servers(case: &Case) -> impl Iterator<Item = &str> {
 }
 
 impl<'a> Outage<'a> {
+    fn of(failures: &[FailedCall<'a>]) -> Option<Outage<'a>> {
+        let (start, end) = (failures.first()?.signal.at, failures.last()?.signal.at);
+        Some(Outage { failures: failures.to_vec(), start, end, served: Vec::new() })
+    }
+
+    /// Notes the writes that succeeded within it. If they all lie near its ends, the time between them is the outage.
+    fn beside(self, writes: &[Sighting<'a>]) -> Outage<'a> {
+        let later = writes[writes.partition_point(|write| write.at <= self.start + RETRIED)..].iter().copied();
+        let served = later.take_while(|write| write.at < self.end - RETRIED).collect_vec();
+        let times = [self.start].into_iter().chain(served.iter().map(|write| write.at)).chain([self.end]);
+        let lull = times.tuple_windows::<(_, _)>().max_by_key(|&(from, to)| to - from);
+        let lull = lull.filter(|&(from, to)| (to - from).0 * 100 >= (self.end - self.start).0 * MOST_PERCENT);
+        let within = |(from, to): (Time, Time)| {
+            Outage::of(&self.failures.iter().filter(|it| (from..=to).contains(&it.signal.at)).cloned().collect_vec())
+        };
+        lull.and_then(within).unwrap_or(Outage { served, ..self })
+    }
+
     /// The nodes from which calls failed, as far as they are known.
     pub fn nodes(&self) -> Vec<&'a str> {
         let by_file = self.failures.iter().map(|failure| failure.signal);

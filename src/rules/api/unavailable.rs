@@ -1,3 +1,4 @@
+use super::cut_off;
 use super::fault::Fault;
 use super::fault::Why;
 use super::outage::{self, FailedCall, Outage};
@@ -12,6 +13,9 @@ Kubelets and leaders renew a lease every few seconds, so the rule reads their fa
 timed out. It is an outage if at least two clients fail for 10 seconds or more, and no fewer kubelets fail than carry \
 on. One node's trouble is not an outage, and neither is a rollout in which the servers restart one at a time while \
 clients carry on. The API servers' own logs add whether one was shut down or died, and when it served again.
+
+If pods or Events were created meanwhile, the API was not down, and the finding says which clients were cut off. Clients \
+that wait for a new cluster's first start are left alone.
 
 Each outage is a finding: critical while it lasts, and a warning once it is over. It is history if it fell in an \
 install or update, or followed an orderly shutdown and was over in 3 minutes. The outages of an install are told as one.",
@@ -36,9 +40,17 @@ fn check(case: &Case) -> Vec<Finding> {
     }
     let (maintenance, servers) = (Maintenance::of(case), Servers::of(case));
     let in_install = |outage: &Outage| maintenance.at(outage.end).is_some_and(|work| work.is_install);
-    let (of_install, later) = outages.split_at(outages.iter().take_while(|outage| in_install(outage)).count());
-    let episodes = [of_install].into_iter().chain(few_episodes(later, Span::seconds(1), |outage| outage.start));
-    episodes.filter_map(|outages| finding(case, outages, &servers)).map(|found| found.excused(case)).collect()
+    let (whole, partial): (Vec<_>, Vec<_>) = outages.into_iter().partition(|outage| outage.served.is_empty());
+    let mut findings = Vec::new();
+    for outages in [whole, partial] {
+        let (of_install, later) = outages.split_at(outages.iter().take_while(|outage| in_install(outage)).count());
+        let episodes = [of_install].into_iter().chain(few_episodes(later, Span::seconds(1), |outage| outage.start));
+        findings.extend(episodes.filter_map(|outages| match outages.first()?.served.is_empty() {
+            true => finding(case, outages, &servers),
+            false => cut_off::finding(case, outages),
+        }));
+    }
+    findings.into_iter().map(|found| found.excused(case)).collect()
 }
 
 /// What the API servers did themselves.
@@ -149,7 +161,7 @@ fn finding(case: &Case, outages: &[Outage], servers: &Servers) -> Option<Finding
     Some(finding)
 }
 
-fn failed_calls(failures: &[FailedCall]) -> Option<Step> {
+pub fn failed_calls(failures: &[FailedCall]) -> Option<Step> {
     let by_fault = group_by(failures, |failure| &failure.fault);
     let typical = by_fault.values().max_by_key(|failures| failures.len())?.first()?;
     let signals = failures.iter().map(|failure| failure.signal).collect_vec();

@@ -1,13 +1,14 @@
 //! What holds for every finding, whichever rule made it.
 
 use foldhash::HashSet;
+use regex::{Captures, regex};
 
 use crate::case::{Case, ObjectRef, kind};
 use crate::cluster::Need;
 use crate::cluster::maintenance::Maintenance;
 use crate::rules::common::{command, when};
 use crate::rules::{Finding, Severity, Status};
-use crate::time::Span;
+use crate::time::{Span, Time};
 use crate::wording::{inert, with_commands};
 
 /// The kubelet's longest back-off. A pod that still failed would have shown it again by then.
@@ -45,9 +46,9 @@ pub fn finish(case: &Case, finding: &mut Finding) {
     let steps = finding.steps.iter_mut().map(|step| &mut step.text);
     let prose = [&mut finding.title, &mut finding.summary, &mut finding.reason.cause].into_iter();
     prose.chain(&mut finding.headline).chain(&mut finding.ruled_out).chain(steps).for_each(|text| *text = inert(text));
-    if case.is_plain_kubernetes() {
+    if case.is_plain_kubernetes() || !case.clock.is_dated {
         for advice in finding.next_steps.iter_mut().chain(&mut finding.missing) {
-            *advice = with_commands(advice, |command| case.command(command));
+            *advice = with_commands(advice, |command| without_made_up_years(case, &case.command(command)));
         }
     }
     finding.steps.sort_by_key(|step| step.at);
@@ -57,6 +58,15 @@ pub fn finish(case: &Case, finding: &mut Finding) {
     }
     let mut cited: HashSet<_> = finding.steps.iter().flat_map(|step| step.evidence.iter().copied()).collect();
     finding.evidence.retain(|place| cited.insert(*place));
+}
+
+/// Where nothing gives a year, a command has its times as the logs do.
+fn without_made_up_years(case: &Case, command: &str) -> String {
+    let yearless = |found: &Captures| {
+        let time = Time::parse(&found[0]).filter(|_| !case.clock.is_dated);
+        time.map_or_else(|| found[0].to_owned(), |time| time.format("'%b %d %T'"))
+    };
+    regex!("[0-9]{4}-[0-9-]{5}T[0-9:]{8}Z").replace_all(command, yearless).into_owned()
 }
 
 fn admit_unknown(case: &Case, finding: &mut Finding) {

@@ -3,9 +3,7 @@
 use foldhash::HashSet;
 use itertools::Itertools;
 
-use crate::case::Case;
 use crate::evidence::{Step, group_by};
-use crate::rules::common::when;
 use crate::rules::{Finding, Severity};
 use crate::time::{Span, Time};
 
@@ -15,7 +13,7 @@ const MOST_APART: usize = 8;
 const ALIKE_WITHIN: i64 = 10;
 
 /// An earlier episode stays only as the cause of a finding that does.
-pub fn fold(case: &Case, findings: &[Finding]) -> Option<Vec<Finding>> {
+pub fn fold(findings: &[Finding]) -> Option<Vec<Finding>> {
     let dated = findings.iter().enumerate().filter_map(|(position, it)| Some((it.start()?, position)));
     let alike = group_by(dated.sorted(), |&(_, position)| {
         let it = &findings[position];
@@ -30,7 +28,7 @@ pub fn fold(case: &Case, findings: &[Finding]) -> Option<Vec<Finding>> {
     for episodes in &series {
         let ((_, latest), before) = episodes.split_last()?;
         earlier.extend(before.iter().map(|(_, position)| *position));
-        tell(case, &mut folded[*latest], &episodes.iter().map(|&(at, it)| (at, &findings[it])).collect_vec());
+        tell(&mut folded[*latest], &episodes.iter().map(|&(at, it)| (at, &findings[it])).collect_vec());
     }
     // Symptoms follow their causes, so they are decided first.
     let mut causes = HashSet::<String>::default();
@@ -44,7 +42,7 @@ pub fn fold(case: &Case, findings: &[Finding]) -> Option<Vec<Finding>> {
     Some(kept)
 }
 
-fn tell(case: &Case, latest: &mut Finding, episodes: &[(Time, &Finding)]) {
+fn tell(latest: &mut Finding, episodes: &[(Time, &Finding)]) {
     let (number, (first_at, first)) = (episodes.len(), episodes[0]);
     let intervals = episodes.windows(2).map(|pair| pair[1].0 - pair[0].0);
     let lengths = episodes.iter().filter_map(|(start, it)| Some(it.end()? - *start));
@@ -54,7 +52,7 @@ fn tell(case: &Case, latest: &mut Finding, episodes: &[(Time, &Finding)]) {
     latest.headline.iter_mut().chain([&mut latest.title]).for_each(|title| title.push_str(&suffix));
     latest.say(format!(
         "It has happened {number} times since {}, {} apart and for {} each time.",
-        when(case, first_at),
+        dated(first_at),
         range(intervals),
         range(lengths)
     ));
@@ -68,18 +66,28 @@ fn tell(case: &Case, latest: &mut Finding, episodes: &[(Time, &Finding)]) {
     if let Some(((span, of), at, episode)) = worst.filter(|(_, at, _)| *at != episodes[number - 1].0) {
         let span = if span < Span::minutes(1) { span.precisely() } else { span.to_string() };
         mark("worst-episode", at, format!("The worst episode began: {span} {of}"), episode);
-        latest.say(format!("The worst began at {}, with {span} {of}.", when(case, at)));
+        latest.say(format!("The worst began at {}, with {span} {of}.", dated(at)));
     }
     latest.steps.sort_by_key(|step| step.at);
     latest.affected = episodes.iter().flat_map(|(_, it)| &it.affected).sorted().dedup().cloned().collect();
-    if case.clock.is_dated {
-        latest.advise(format!("To see another episode, analyze again with --around {}.", first_at.format("%FT%TZ")));
-    }
+    // Without a year, which the case may not know.
+    latest.advise(format!(
+        "To see another episode, analyze again with its time, as in --around '{}'.",
+        first_at.format("%b %d %T")
+    ));
+}
+
+fn dated(time: Time) -> String {
+    time.format("%H:%M:%S on %-d %B")
 }
 
 /// `about 14h`, or `2m to 3h`.
 fn range(spans: impl Iterator<Item = Span>) -> String {
     let spans = spans.sorted().collect_vec();
     let [least, median, most] = [0, spans.len() / 2, spans.len() - 1].map(|position| spans[position]);
-    if most.0 - least.0 <= median.0 / 100 * ALIKE_WITHIN { format!("about {median}") } else { format!("{least} to {most}") }
+    if most.0 - least.0 <= median.0 / 100 * ALIKE_WITHIN {
+        format!("about {median}")
+    } else {
+        format!("{least} to {most}")
+    }
 }

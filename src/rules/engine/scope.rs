@@ -4,7 +4,6 @@ use std::borrow::Cow;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::case::Case;
 use crate::rules::Finding;
 use crate::time::Time;
 
@@ -48,12 +47,12 @@ impl Scope {
     }
 
     /// The findings to tell: those in the scope with their causes, and each recurring fault once.
-    pub fn told<'a>(&self, case: &Case, findings: &'a [Finding]) -> Cow<'a, [Finding]> {
-        let narrowed = self.narrow(findings);
-        super::recurring::fold(case, &narrowed).map_or(narrowed, Cow::Owned)
+    pub fn narrow<'a>(&self, findings: &'a [Finding]) -> Cow<'a, [Finding]> {
+        let narrowed = self.with_causes(findings);
+        super::recurring::fold(&narrowed).map_or(narrowed, Cow::Owned)
     }
 
-    pub fn narrow<'a>(&self, findings: &'a [Finding]) -> Cow<'a, [Finding]> {
+    fn with_causes<'a>(&self, findings: &'a [Finding]) -> Cow<'a, [Finding]> {
         if self.namespace.is_none() && self.window.is_open() {
             return findings.into();
         }

@@ -1,5 +1,6 @@
 use bytesize::ByteSize;
 
+use super::alarm::Alarm;
 use crate::cluster::etcd::{self, Members, reported};
 use crate::rules::prelude::*;
 
@@ -8,7 +9,7 @@ pub const RULE: Rule = Rule {
     summary: "etcd's database is close to its quota, or has reached it.",
     explanation: "\
 Compares each member's database size in `etcd_info` with the quota: the one that etcd reports, else the one in its \
-pod, else OpenShift's 8 GiB. It is a warning from 75%, and critical from 95% or while a NOSPACE alarm is raised.
+pod, else OpenShift's 8 GiB. It is a warning from 75%, and critical from 85%, as in OpenShift's alert, or while a NOSPACE alarm is raised.
 
 The finding says whether defragmenting would help, from the share of the file that is in use, and names the kind of \
 object that there is most of if it makes up half of all.",
@@ -21,10 +22,9 @@ reasons! { Fragmented: "the database is fragmented", TooMuchStored: "too much is
 
 const OPENSHIFT_QUOTA: u64 = 8 << 30;
 const LARGE_PERCENT: u64 = 75;
-const NEARLY_FULL_PERCENT: u64 = 95;
+const NEARLY_FULL_PERCENT: u64 = 85;
 /// OpenShift's own defragmenter acts from 45% of free pages.
 const FRAGMENTED_BELOW_PERCENT: u64 = 55;
-const NOSPACE: [&str; 2] = ["1", "NOSPACE"];
 
 fn bytes(value: Value) -> Option<u64> {
     value.str().parse().ok().filter(|bytes| *bytes > 0)
@@ -63,10 +63,7 @@ fn finding(case: &Case) -> Option<Finding> {
     let &(size, file, largest) = sized.iter().max_by_key(|(size, ..)| *size)?;
     let known_quota = bytes(largest.get("Status.dbSizeQuota")).or_else(|| configured_quota(case));
     let quota = known_quota.unwrap_or(OPENSHIFT_QUOTA);
-    let alarm = reported(case, "alarms").find_map(|(file, list)| {
-        let alarm = list.key("alarms").items().find(|alarm| NOSPACE.contains(&alarm.key("alarm").str()))?;
-        Some(case.place_in(file, alarm))
-    });
+    let alarm = Alarm::NoSpace.raised(case).first().map(|(_, place)| *place);
     let share = percent(size, quota);
     if share < LARGE_PERCENT && alarm.is_none() {
         return None;
@@ -109,11 +106,19 @@ fn finding(case: &Case) -> Option<Finding> {
     finding.breaks(Need::Disk, [finding.subject.clone()]);
     finding.needed(Need::Writable, finding.subject.clone(), None);
     finding.needed(Need::Reconciled, ObjectRef::component(source::CONTROLLER_MANAGER), None);
-    finding.advise("Take a backup. Stop whatever creates the objects, and delete them in batches.");
-    finding.advise(
-        "Defragment one member at a time, the leader last; then run `etcdctl alarm disarm` if the alarm is raised.",
-    );
-    finding.advise("Do not only raise the quota, and never defragment all members together.");
+    finding.advise("Take a backup.");
+    if !is_fragmented {
+        finding.advise("Stop whatever creates the objects, and delete them in batches.");
+    }
+    if alarm.is_some() {
+        finding.advise("Compact by hand, since the API server cannot while the alarm stands: `etcdctl compact REVISION`, with the revision that `etcdctl endpoint status -w json` gives.");
+    }
+    finding.advise("Defragment one member at a time, the leader last: `etcdctl defrag`");
+    if alarm.is_some() {
+        finding.advise("Once all are under the quota, clear the alarm: `etcdctl alarm disarm`");
+    }
+    finding.advise("Do not defragment all members together: each stops serving meanwhile.");
+    finding.advise("Do not only raise the quota.");
     if known_quota.is_none() {
         finding.lacks("Nothing in the case states the quota, so OpenShift's default is assumed.");
     }

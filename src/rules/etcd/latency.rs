@@ -1,5 +1,6 @@
 //! The lines that show etcd to be slow, and the periods in which they are more than a healthy cluster's scatter.
 
+use super::unreachable;
 use crate::rules::prelude::*;
 
 /// etcd logs requests from 100 ms, and any healthy cluster has some of up to a few hundred.
@@ -8,6 +9,8 @@ const LONG_REQUEST: Span = Span::seconds(1);
 const LONG_WRITE: Span = Span::seconds(2);
 /// One wait of this length times a request out, and can cost an election.
 const STALL: Span = Span::seconds(5);
+/// The API server ends a request after a minute.
+const LONGEST_CALL: Span = Span::minutes(1);
 const DENSE_REQUESTS: usize = 30;
 const DENSE_HEARTBEATS: usize = 5;
 const FEWEST_SYNCS: usize = 2;
@@ -62,7 +65,14 @@ fn lines(case: &Case) -> Vec<Line<'_>> {
             Line { symptom: if is_leaderless { Symptom::Leaderless } else { symptom }, signal, took }
         })
     };
-    signatures.into_iter().map(of_signature).kmerge_by(|a, b| a.signal.at < b.signal.at).collect()
+    // While etcd is down, the API server's waits say nothing of its speed.
+    let outages = unreachable::outages(case);
+    let is_down = |line: &Line| {
+        let is_of_client = matches!(line.symptom, Symptom::Write | Symptom::Timeout);
+        is_of_client && outages.iter().any(|it| it.start <= line.signal.at && line.signal.at <= it.end + LONGEST_CALL)
+    };
+    let lines = signatures.into_iter().map(of_signature).kmerge_by(|a, b| a.signal.at < b.signal.at);
+    lines.filter(|line| !is_down(line)).collect()
 }
 
 fn number<'a>(lines: impl IntoIterator<Item = &'a Line<'a>>, symptom: Symptom) -> usize {
@@ -79,8 +89,11 @@ pub fn periods(case: &Case) -> Vec<Slowness<'_>> {
             || number(*lines, Symptom::Heartbeat) >= DENSE_HEARTBEATS
     });
     let bad_minutes = bad_minutes.collect_vec();
-    let start = |lines: &&[Line]| lines.first().map_or(Time(0), |line| line.signal.at);
-    let notable = episodes(&bad_minutes, SAME_EPISODE, start).filter(|minutes| {
+    let period = |lines: &&[Line]| {
+        let start = lines.first().map_or(Time(0), |line| line.signal.at);
+        (start, lines.iter().map(|line| line.signal.until()).fold(start, Time::max))
+    };
+    let notable = episodes(&bad_minutes, SAME_EPISODE, period).filter(|minutes| {
         let lines = || minutes.iter().copied().flatten();
         minutes.len() >= FEWEST_BAD_MINUTES
             || lines().any(|line| line.took >= STALL)
@@ -90,7 +103,7 @@ pub fn periods(case: &Case) -> Vec<Slowness<'_>> {
             || number(lines().filter(|line| line.is_grave()), Symptom::Request) >= FEWEST_LONG_REQUESTS
     });
     let notable = notable.flatten().copied().collect_vec();
-    few_episodes(&notable, SAME_EPISODE, start).into_iter().map(|minutes| Slowness(minutes.concat())).collect()
+    few_episodes(&notable, SAME_EPISODE, period).into_iter().map(|minutes| Slowness(minutes.concat())).collect()
 }
 
 impl<'a> Slowness<'a> {
@@ -111,27 +124,33 @@ impl<'a> Slowness<'a> {
     }
 }
 
-/// The waits of one member, sorted.
-pub struct Latencies(Vec<Span>);
+/// The waits of one member, sorted, each with the number of lines that it stands for.
+pub struct Latencies(Vec<(Span, usize)>);
 
 impl Latencies {
     pub fn of<'a>(lines: impl IntoIterator<Item = &'a Line<'a>>) -> Latencies {
-        Latencies(lines.into_iter().map(|line| line.took).sorted().collect())
+        Latencies(lines.into_iter().map(|line| (line.took, line.signal.count())).sorted().collect())
     }
 
     /// By nearest rank, so it is always a wait that happened.
     pub fn percentile(&self, percent: usize) -> Span {
-        self.0.get((self.0.len() * percent).div_ceil(100).saturating_sub(1)).copied().unwrap_or_default()
+        let rank = (self.0.iter().map(|(_, lines)| lines).sum::<usize>() * percent).div_ceil(100);
+        let mut passed = 0;
+        let reached = self.0.iter().find(|(_, lines)| {
+            passed += lines;
+            passed >= rank
+        });
+        reached.map(|(took, _)| *took).unwrap_or_default()
     }
 }
 
 impl std::fmt::Display for Latencies {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let [median, tail, longest] = [50, 99, 100].map(|percent| self.percentile(percent).precisely());
-        if self.0.len() == 1 {
-            write!(out, "{longest}")
-        } else {
-            write!(out, "p50 {median}, p99 {tail}, max {longest}")
+        let about = if self.0.iter().any(|(_, lines)| *lines > 1) { "about " } else { "" };
+        match self.0.len() {
+            1 => write!(out, "{longest}"),
+            _ => write!(out, "p50 {about}{median}, p99 {about}{tail}, max {longest}"),
         }
     }
 }

@@ -22,6 +22,7 @@ const LASTING: Span = Span::minutes(5);
 const PLANNED: Span = Span::minutes(20);
 /// An unreachable peer is probed every 5 s.
 const PAUSE: Span = Span::minutes(1);
+const FIRST_WITH_QUORUM_RESTORE: u32 = 18;
 
 #[derive(Default)]
 struct Roll {
@@ -162,16 +163,37 @@ fn finding(case: &Case, roll: Roll) -> Option<Finding> {
         finding.advise(format!("See why the member stopped: {}", command("timeline", &pod.reference())));
         finding.affected.push(pod.reference());
     }
-    finding.next_steps.extend(match has_quorum {
-        true => [
-            "Take an etcd backup, then bring the node back or replace the one member by the documented procedure.",
-            "Do not restore a backup or wipe a data directory while quorum holds, and do not reboot another control-plane node.",
-        ],
-        false => [
-            "Bring back any one of the members: quorum returns with a majority, and no data is lost.",
-            "Restore from a backup only if they are gone for good, and copy each data directory first.",
-        ],
-    }.map(str::to_owned));
+    advise(case, &mut finding, total - down.min(total), total);
     finding.steps = roll.down.into_values().flatten().collect();
     Some(finding)
+}
+
+fn advise(case: &Case, finding: &mut Finding, up: usize, total: usize) {
+    let lacking = (total / 2 + 1).saturating_sub(up);
+    if lacking == 0 {
+        finding.advise(
+            "Take an etcd backup, then bring the node back or replace the one member by the documented procedure.",
+        );
+        finding.advise("Do not restore a backup or wipe a data directory while quorum holds.");
+        finding.advise("Do not reboot another control-plane node.");
+        return;
+    }
+    let back = count(lacking, "member");
+    finding.advise(format!("Bring back {back}: quorum returns with {} of {total}, and no data is lost.", up + lacking));
+    let rebuild = "If they are gone for good, rebuild etcd from the survivor, which needs no backup";
+    let script = "run /usr/local/bin/quorum-restore.sh as root on its node";
+    finding.advise(match minor_version(case) {
+        _ if up == 0 => String::new(),
+        _ if case.is_plain_kubernetes() => format!("{rebuild}: start it once with --force-new-cluster."),
+        Some(FIRST_WITH_QUORUM_RESTORE..) => format!("{rebuild}: {script}."),
+        Some(_) => String::new(),
+        None => format!("{rebuild}: from OpenShift 4.{FIRST_WITH_QUORUM_RESTORE}, {script}."),
+    });
+    finding.advise("Restore from a backup only as the last resort, and copy each data directory first.");
+}
+
+/// Of the last OpenShift version that was reached, whose scripts are on the nodes.
+fn minor_version(case: &Case) -> Option<u32> {
+    let reached = Update::history(case).into_iter().find(|update| update.state == "Completed")?;
+    reached.target.strip_prefix("4.")?.split('.').next()?.parse().ok()
 }

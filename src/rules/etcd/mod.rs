@@ -1,13 +1,16 @@
 //! etcd: its speed, its members and its database.
 
+mod alarm;
+mod corrupt;
 mod database_large;
 mod elections;
 mod latency;
 mod member_down;
 mod slow;
+mod unreachable;
 
 pub(super) const FAMILY: super::Family = super::Family {
-    rules: &[database_large::RULE, elections::RULE, member_down::RULE, slow::RULE],
+    rules: &[corrupt::RULE, database_large::RULE, elections::RULE, member_down::RULE, slow::RULE, unreachable::RULE],
     nets: &[],
     toml: &[include_str!("rules.toml"), include_str!("signatures.toml")],
 };

@@ -131,9 +131,9 @@ impl<'a> Story<'a> {
             ),
         });
         self.tell(&mut finding);
-        finding.advise(
-            "Do not restart or defragment all members together, benchmark the struggling disk, or only raise timeouts.",
-        );
+        finding.advise("Do not restart or defragment all members together: that loses quorum.");
+        finding.advise("Do not benchmark the disk while it struggles: that adds to its load.");
+        finding.needed(Need::Serves, finding.subject.clone(), self.end);
         Some(finding)
     }
 

@@ -13,7 +13,7 @@ on the deletion, to the API server or etcd if it shows their errors, and to the 
 names the pod or timed out. A fault that merely coincides is not blamed.
 
 A failure is a warning that stays active. A flake, which is a test that both fails and passes in one run, is \
-information. More than 5 flakes are one finding that lists them all.",
+information, and so is the failure of an informing test. More than 5 flakes are one finding that lists them all.",
     tested_on: &[TestedOn::Recording, TestedOn::PublicArchive, TestedOn::Constructed],
     reasons: Why::ALL,
     check,
@@ -40,6 +40,7 @@ const FLAKES_TOLD: usize = 5;
 fn check(case: &Case) -> Vec<Finding> {
     let with = |outcome| case.tests().iter().filter(|test| test.outcome == outcome).collect_vec();
     let (mut told, mut flakes) = (with(Outcome::Failed), with(Outcome::Flaked));
+    told.extend(with(Outcome::Informing));
     if flakes.len() <= FLAKES_TOLD {
         told.append(&mut flakes);
     }
@@ -66,10 +67,16 @@ fn message(test: &Test, most: usize) -> String {
 }
 
 fn finding(case: &Case, test: &Test, surroundings: &Surroundings) -> Finding {
-    let is_flake = test.outcome == Outcome::Flaked;
-    let title = format!("Test {}: {}", if is_flake { "flaked" } else { "failed" }, short_name(test));
+    let (what, excuse) = match test.outcome {
+        Outcome::Flaked => {
+            ("Test flaked", Some("It also passed in the same run, so it is a flake and did not fail the run."))
+        }
+        Outcome::Informing => ("Informing test failed", Some("It is only on trial, so it did not fail the run.")),
+        _ => ("Test failed", None),
+    };
+    let title = format!("{what}: {}", short_name(test));
     let mut finding = Finding::new(RULE.name, test.reference(), title, test.message_place.unwrap_or(test.place));
-    if is_flake {
+    if excuse.is_some() {
         (finding.severity, finding.status) = (Severity::Info, Status::Resolved);
     }
     finding.evidence.push(test.place);
@@ -86,9 +93,7 @@ fn finding(case: &Case, test: &Test, surroundings: &Surroundings) -> Finding {
         1 => finding.say(format!("It ran{took} in namespace {}.", list(&test.namespaces, 3))),
         _ => finding.say(format!("It ran{took} in namespaces {}.", list(&test.namespaces, 3))),
     }
-    if is_flake {
-        finding.say("It also passed in the same run, so it is a flake and did not fail the run.");
-    }
+    excuse.into_iter().for_each(|excuse| finding.say(excuse));
     let why = accuse(case, test, surroundings, &mut finding);
     finding.because(why);
     tell_surroundings(test, surroundings, &mut finding);

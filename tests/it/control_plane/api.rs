@@ -1,6 +1,7 @@
 use serde_json::json;
 
 use crate::control_plane::{installed, klog, kubelet, repeat, verdict, zap};
+use crate::support::build::{self, With};
 use crate::support::{Gather, Recording, is_caused_by, names, step, text};
 
 const OUTAGE: &str = "apiserver-unavailable";
@@ -149,4 +150,81 @@ fn an_orderly_stop_is_nothing_and_one_operators_loss_is_information() {
     }
     let report = loses_lease(Gather::new(), "gears", "https://198.51.100.1:443", TIMED_OUT).still_logging().analyze();
     assert_eq!(verdict(report.only(LEASE)), ("info", "resolved"));
+}
+
+#[test]
+fn clients_that_fail_while_pods_are_created_were_only_cut_off() {
+    let pod = |clock: &str| {
+        build::ready(&format!("shop/job-{}", &clock[6..]), clock).with("/metadata/creationTimestamp", build::at(clock))
+    };
+    let pods = build::list(["13:00:20", "13:00:40"].map(pod));
+    let report = Gather::new().journal("kubelet", &heartbeats(2, &["13:00:00"], REFUSED)).object(pods).analyze();
+    build::assert_says(&report.only(OUTAGE)["title"], "Clients on master-0 and master-1 were cut off");
+    build::assert_says(&report.only(OUTAGE)["summary"], "it stored 2 new pods");
+}
+
+#[test]
+fn waiting_for_a_new_clusters_first_start_is_no_outage() {
+    let first_start = klog("13:01:05", "created PriorityClass system-node-critical with value 2000001000");
+    let gather = Gather::new().journal("kubelet", &heartbeats(3, &["13:00:00"], REFUSED));
+    gather.control_plane_log("kube-apiserver", "master-0", &first_start).analyze().assert_none(OUTAGE);
+}
+
+#[test]
+fn an_object_that_cannot_be_decrypted_is_named() {
+    let error = r#"failed to list *core.Secret: unable to transform key "/registry/secrets/shop/token": no matching prefix found"#;
+    let report = |lines| {
+        let log = repeat("14:55:00", 30, lines, |clock| klog(clock, error));
+        Gather::new().control_plane_log("kube-apiserver", "master-0", &log).analyze()
+    };
+    build::assert_says(&report(10).only("stored-object-unreadable")["title"], "secrets/shop/token");
+    report(1).assert_none("stored-object-unreadable");
+}
+
+#[test]
+fn orphans_under_a_collector_that_never_resumed_are_a_stall() {
+    let orphan = |name: &str| {
+        let owner = json!([{"apiVersion": "apps/v1", "kind": "Deployment", "name": name}]);
+        build::object("apps/v1", "ReplicaSet", &format!("shop/{name}-1")).with("/metadata/ownerReferences", owner)
+    };
+    let report = |last_line: &str| {
+        let log = klog("10:00:00", "Caches are synced for garbage collector")
+            + &klog("12:00:00", "Waiting for caches to sync for garbage collector")
+            + &klog("14:59:00", last_line);
+        let owners = json!({"apiVersion": "apps/v1", "kind": "DeploymentList", "items": []});
+        let gather = Gather::new().file("namespaces/shop/apps/deployments.yaml", owners.to_string());
+        let gather = gather.object(build::list(["web", "mail", "cart"].map(orphan)));
+        gather.control_plane_log("kube-controller-manager", "master-0", &log).analyze()
+    };
+    let silent = report("idle");
+    assert_eq!(silent.only("garbage-collector-stalled")["reason"], "silent");
+    assert_eq!(names(&silent.only("garbage-collector-stalled")["affected"]), ["cart-1", "mail-1", "web-1"]);
+    report("Caches are synced for garbage collector").assert_none("garbage-collector-stalled");
+}
+
+#[test]
+fn an_available_api_whose_discovery_fails_is_told_with_its_servers_answer() {
+    let api = build::object("apiregistration.k8s.io/v1", "APIService", "v1.games.example.com")
+        .with("/spec/service", json!({"namespace": "games", "name": "server"}))
+        .with("/status/conditions", json!([build::condition("Available", "True", "10:00:00", "")]));
+    let each_minute = |line: &str| repeat("14:40:30", 60, 20, |clock| klog(clock, line));
+    let stale =
+        "unable to retrieve the complete list of server APIs: games.example.com/v1: stale GroupVersion discovery";
+    let refused = "DiscoveryManager: Failed to download discovery for games/server:443: 404 404 page not found";
+    let gather =
+        Gather::new().object(api).control_plane_log("kube-controller-manager", "master-0", &each_minute(stale));
+    let report = gather.control_plane_log("kube-apiserver", "master-0", &each_minute(refused)).analyze();
+    build::assert_says(&report.only("apiservice-unavailable")["title"], "answers discovery with 404");
+}
+
+#[test]
+fn an_informing_tests_failure_is_no_alarm() {
+    let failed =
+        "started: 0/1/1 \"[sig-demo] gadgets\"\n\nfailed: (9.1s) 2024-03-05T11:02:21 \"[sig-demo] gadgets\"\n\n";
+    let list = "Informing test failures that don't prevent the overall suite from passing:\n\n\t* [sig-demo] gadgets\n";
+    assert_eq!(Gather::new().test_log(failed).analyze().only("test-failed")["severity"], "warning");
+    Gather::new().test_log(&format!("{failed}{list}")).analyze().assert_no_alarm();
+    let junit =
+        r#"<testsuite><testcase name="gadgets" lifecycle="informing"><failure>no</failure></testcase></testsuite>"#;
+    assert_eq!(Gather::new().file("junit_e2e.xml", junit).analyze().only("test-failed")["severity"], "info");
 }

@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 
-use crate::control_plane::{node_since, operator_with, repeat, verdict, zap};
+use crate::control_plane::{installed, node_since, operator_with, repeat, verdict, zap};
+use crate::support::build::{With, assert_says, klog};
 use crate::support::{Gather, is_caused_by, names, text};
 
 const DOWN: &str = "etcd-member-down";
@@ -89,4 +90,52 @@ fn a_database_with_room_is_nothing_unless_its_quota_is_lower_or_the_alarm_is_up(
     let alarms = json!({"alarms": [{"memberID": 0xa1, "alarm": 1}]});
     let alarmed = database(2 * GIB, GIB).file("etcd_info/alarm_list.json", alarms.to_string()).analyze();
     assert_eq!(verdict(alarmed.only(LARGE)), ("critical", "active"));
+}
+
+#[test]
+fn a_database_is_critical_from_85_percent_and_a_full_one_is_compacted_first() {
+    let full = database(7 * GIB, 7 * GIB);
+    assert_eq!(verdict(full.analyze().only(LARGE)), ("critical", "active"));
+    let alarms = json!({"alarms": [{"memberID": 0xa1, "alarm": 1}]});
+    let report = full.file("etcd_info/alarm_list.json", alarms.to_string()).analyze();
+    let advice = report.only(LARGE)["next_steps"].to_string();
+    assert!(advice.find("etcdctl compact").unwrap() < advice.find("etcdctl defrag").unwrap());
+    report.assert_none("etcd-corrupt");
+}
+
+#[test]
+fn a_survivor_is_offered_quorum_restore_only_where_that_exists() {
+    let advice = |version: &str| {
+        let cluster = installed("01:00:00", "02:00:00").with("/status/history/0/version", version);
+        health([true, false, false]).object(cluster).analyze().only(DOWN)["next_steps"].to_string()
+    };
+    assert!(advice("4.18.3").contains("quorum-restore.sh") && advice("4.18.3").contains("Bring back 1 member:"));
+    assert!(!advice("4.17.9").contains("quorum-restore.sh"));
+}
+
+#[test]
+fn the_corrupt_alarm_names_its_member() {
+    let alarms = json!({"alarms": [{"memberID": 0xb2, "alarm": 2}]});
+    let log = repeat("14:50:00", 30, 20, |clock| klog(clock, "etcdserver: corrupt cluster"));
+    let gather = three_members().file("etcd_info/alarm_list.json", alarms.to_string());
+    let report = gather.control_plane_log("kube-apiserver", "master-0", &log).analyze();
+    let finding = report.only("etcd-corrupt");
+    assert_eq!((verdict(finding), names(&finding["culprits"])), (("critical", "active"), vec!["master-1"]));
+    assert_says(&finding["summary"], "20 logged requests");
+}
+
+#[test]
+fn refused_connections_are_etcd_down_and_not_slow_unless_other_members_serve() {
+    let refused = |address: &str, more: &str| {
+        let line = format!(
+            r#"grpc: addrConn.createTransport failed to connect to {{Addr: "{address}", }}. Err: connection error: desc = "transport: Error while dialing: dial tcp {address}: connect: connection refused""#
+        );
+        let log = repeat("14:50:00", 20, 30, |clock| klog(clock, &line) + &klog(clock, more));
+        Gather::new().control_plane_log("kube-apiserver", "master-0", &log).analyze()
+    };
+    let report = refused("192.0.2.1:2379", "etcdserver: request timed out");
+    assert_eq!(verdict(report.only("etcd-unreachable")), ("critical", "active"));
+    report.assert_none("etcd-slow");
+    refused("127.0.0.1:2379", "idle").only("etcd-unreachable");
+    refused("192.0.2.1:2379", "idle").assert_none("etcd-unreachable");
 }

@@ -19,14 +19,18 @@ fn uneven_seconds(lines: u32) -> Vec<u32> {
 fn probe_failures(seconds: &[u32]) -> String {
     let line = |second: &u32| {
         let message = r#""Probe failed" probeType="Readiness" pod="shop/web-1" containerName="app" probeResult="failure" output="no""#;
-        format!("Mar 05 {0}.000000 worker-1 kubenswrapper[1]: I0305 {0}.000000       1 prober.go:107] {message}\n", clock(*second))
+        format!(
+            "Mar 05 {0}.000000 worker-1 kubenswrapper[1]: I0305 {0}.000000       1 prober.go:107] {message}\n",
+            clock(*second)
+        )
     };
     seconds.iter().map(line).collect()
 }
 
 fn timeline(gather: &Gather, home: &std::path::Path, (since, until): (u32, u32), flags: &[&str]) -> Vec<Value> {
     let window = ["--since".to_owned(), at(&clock(since)), "--until".to_owned(), at(&clock(until))];
-    let told = run(mustread(home).args(["timeline", "-o", "json", "--from"]).arg(gather.path()).args(window).args(flags));
+    let told =
+        run(mustread(home).args(["timeline", "-o", "json", "--from"]).arg(gather.path()).args(window).args(flags));
     serde_json::from_str::<Value>(&told.stdout).map_or(Vec::new(), |timeline| items(&timeline["steps"]).to_vec())
 }
 
@@ -82,7 +86,7 @@ fn a_recurring_fault_is_one_finding_that_says_how_it_recurs() {
     let report = hourly_slow_etcd().analyze();
     let finding = report.only("etcd-slow");
     assert_says(&finding["title"], "the latest of 12 episodes");
-    assert_says(&finding["summary"], "12 times since 00:59:58, about 1h");
+    assert_says(&finding["summary"], "12 times since 00:59:58 on 5 March, about 1h");
     assert_says(&finding["summary"], "with 9.5s");
 }
 
@@ -98,7 +102,10 @@ fn a_time_picks_one_episode_or_none() {
 fn one_call_that_is_logged_twice_counts_once() {
     let error = r#"failed calling webhook "guard.example.com": x509: certificate signed by unknown authority"#;
     let call = |minute: u32| {
-        let warning = klog(&format!("14:{minute}:00"), &format!("Failed calling webhook, failing open guard.example.com: {error}"));
+        let warning = klog(
+            &format!("14:{minute}:00"),
+            &format!("Failed calling webhook, failing open guard.example.com: {error}"),
+        );
         warning + &klog(&format!("14:{minute}:00"), error).replace("main.go:100", "main.go:104")
     };
     let gather = Gather::new().control_plane_log("kube-apiserver", "master-0", &(45..60).map(call).collect::<String>());

@@ -1,5 +1,7 @@
 //! The verdict, and what holds for every finding.
 
+mod numbers;
+
 use serde_json::{Value, json};
 
 use crate::support::build::*;
