@@ -1,6 +1,6 @@
-//! What is not well at the gather although no finding tells of it. Any of it withholds the all-clear.
+//! What is not well at the gather although no alarm tells of it. Any of it withholds the all-clear.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::{Grounds, ROLLOUT};
@@ -9,9 +9,10 @@ use crate::cluster::operator::complaints;
 use crate::cluster::pod::is_platform;
 use crate::cluster::{Node, Pod};
 use crate::layout::Run;
+use crate::rules::Severity;
 use crate::rules::leads::Lead;
 use crate::time::{Span, Time};
-use crate::wording::{abridged, count, list, times};
+use crate::wording::{abridged, count, given, list, times};
 
 /// Most of what passes by itself has passed by then.
 const TOO_NEW: Span = Span::minutes(5);
@@ -30,14 +31,20 @@ struct Unwell {
 pub fn all(grounds: &Grounds) -> Vec<String> {
     let case = grounds.case;
     let is_new = |it: &Unwell| it.since.is_some_and(|since| case.now() - since < TOO_NEW);
-    let (new, old): (Vec<_>, Vec<_>) = unwell(grounds).into_iter().partition(is_new);
+    let notices = grounds.found.iter().filter(|it| it.severity == Severity::Info && !it.status.is_over());
+    let notices: HashMap<_, _> = notices.flat_map(|it| it.objects().map(move |object| (object, &it.title))).collect();
+    let (noticed, unknown): (Vec<_>, Vec<_>) =
+        unwell(grounds).into_iter().partition(|it| notices.contains_key(&it.object));
+    let titles = noticed.iter().map(|it| notices[&it.object]).unique().take(MOST_NAMED).join(". ");
+    let noticed = given(&titles).map(|titles| format!("Not well, though it raises no alarm: {titles}."));
+    let (new, old): (Vec<_>, Vec<_>) = unknown.into_iter().partition(is_new);
     let named = |unwell: &[Unwell]| {
         let names = list(unwell.iter().map(|it| format!("{} ({})", it.object.told(), it.state)), MOST_NAMED);
         (!names.is_empty()).then_some(names)
     };
     let old = named(&old).map(|names| format!("Unwell at the gather, for no reason that a rule knows: {names}."));
     let new = named(&new).map(|names| format!("Unwell for only a few minutes, which is too new to judge: {names}."));
-    old.into_iter().chain(error(grounds)).chain(new).collect()
+    old.into_iter().chain(error(grounds)).chain(new.into_iter().chain(noticed).reduce(|new, noticed| format!("{new} {noticed}"))).collect()
 }
 
 fn unwell(&Grounds { case, scope, found, .. }: &Grounds) -> Vec<Unwell> {
@@ -45,7 +52,8 @@ fn unwell(&Grounds { case, scope, found, .. }: &Grounds) -> Vec<Unwell> {
         return Vec::new();
     }
     let open = || found.iter().filter(|finding| !finding.status.is_over());
-    let told: HashSet<&ObjectRef> = open().flat_map(|finding| finding.objects()).collect();
+    let alarms = open().filter(|finding| finding.severity > Severity::Info);
+    let told: HashSet<&ObjectRef> = alarms.flat_map(|finding| finding.objects()).collect();
     let is_rolling = open().any(|finding| finding.rule == ROLLOUT);
     let nodes = case.objects(kind::NODE).into_iter().filter(|node| !node.is_being_removed()).filter_map(|node| {
         Some(Unwell { object: node.reference(), state: "not ready".to_owned(), since: node.down()?.since })

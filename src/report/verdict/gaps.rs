@@ -54,6 +54,6 @@ pub fn in_coverage(coverage: &Coverage) -> Option<String> {
     let others = others.into_iter().map(|name| if name == source::OBJECTS { "the API objects" } else { name });
     let absent = (!absent.is_empty()).then(|| format!("the {} logs", list(absent, MOST_SOURCES)));
     let partial = (!partial.is_empty()).then(|| format!("some of the {} logs", list(partial, MOST_SOURCES)));
-    let lacking = list(others.map(str::to_owned).chain(partial).chain(absent), MOST_SOURCES);
+    let lacking = list(others.map(str::to_owned).chain(absent).chain(partial), MOST_SOURCES);
     (!lacking.is_empty()).then(|| format!("The case lacks {lacking}. A fault that shows only there would be missed."))
 }

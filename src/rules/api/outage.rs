@@ -1,7 +1,7 @@
 //! The periods in which the API did not answer its clients. Every kubelet and every leader calls it every few seconds,
 //! so their failed heartbeats are a probe that the cluster runs on itself.
 
-use super::fault::{self, Fault};
+use super::fault::{self, Fault, Why};
 use crate::rules::prelude::*;
 
 /// A failed heartbeat is retried within seconds, but one that hangs is silent for most of a minute.
@@ -9,6 +9,8 @@ const SAME_OUTAGE: Span = Span::seconds(75);
 /// A load balancer takes a few seconds to drop a server, and the controller manager rides out about as many.
 const SHORTEST: Span = Span::seconds(10);
 const RETRIED: Span = Span::seconds(5);
+/// The API server gives a write 34 s.
+const LONGEST_WRITE: Span = Span::seconds(35);
 /// A kubelet renews every 10 s and waits 10 s for the answer.
 const KUBELETS_NOTICE: Span = Span::seconds(25);
 
@@ -82,7 +84,10 @@ impl<'a> Outage<'a> {
     /// Notes the writes that succeeded within it. If they all lie near its ends, the time between them is the outage.
     fn beside(self, writes: &[Sighting<'a>]) -> Outage<'a> {
         let later = writes[writes.partition_point(|write| write.at <= self.start + RETRIED)..].iter().copied();
-        let served = later.take_while(|write| write.at < self.end - RETRIED).collect_vec();
+        // The API stamps an object before etcd commits it, so a late one may have waited for the outage to end.
+        let has_timeouts = self.failures.iter().any(|failure| failure.fault.why == Why::Timeout);
+        let latest = self.end - if has_timeouts { LONGEST_WRITE } else { RETRIED };
+        let served = later.take_while(|write| write.at < latest).collect_vec();
         let times = [self.start].into_iter().chain(served.iter().map(|write| write.at)).chain([self.end]);
         let lull = times.tuple_windows::<(_, _)>().max_by_key(|&(from, to)| to - from);
         let lull = lull.filter(|&(from, to)| (to - from).0 * 100 >= (self.end - self.start).0 * MOST_PERCENT);

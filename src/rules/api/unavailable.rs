@@ -165,7 +165,8 @@ pub fn failed_calls(failures: &[FailedCall]) -> Option<Step> {
     let by_fault = group_by(failures, |failure| &failure.fault);
     let typical = by_fault.values().max_by_key(|failures| failures.len())?.first()?;
     let signals = failures.iter().map(|failure| failure.signal).collect_vec();
-    let text = format!("Clients cannot reach the API: {}", after_request(typical.signal.get("error")));
+    let such_as = if by_fault.len() > 1 { ", with errors such as" } else { "" };
+    let text = format!("Clients cannot reach the API{such_as}: {}", after_request(typical.signal.get("error")));
     Step::folded("api-unreachable", &signals, text)
 }
 

@@ -8,7 +8,7 @@ use crate::rules::{Finding, Severity};
 use crate::time::{Span, Time};
 
 /// Up to this many episodes are told one by one.
-const MOST_APART: usize = 8;
+pub const MOST_APART: usize = 8;
 /// Lengths within this share of their median count as alike, in percent.
 const ALIKE_WITHIN: i64 = 10;
 

@@ -126,8 +126,8 @@ impl<'a> Story<'a> {
         finding.say(match failed {
             0 => "Every API request waits for etcd, so the whole cluster is as slow.".to_owned(),
             _ => format!(
-                "The API server logged {} to etcd, which its own clients see as errors.",
-                count(failed, "failed call")
+                "The API server logged {} from its calls to etcd, and passes such errors on to its clients.",
+                count(failed, "error")
             ),
         });
         self.tell(&mut finding);

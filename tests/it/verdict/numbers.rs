@@ -111,3 +111,12 @@ fn one_call_that_is_logged_twice_counts_once() {
     let gather = Gather::new().control_plane_log("kube-apiserver", "master-0", &(45..60).map(call).collect::<String>());
     assert_eq!(total(items(&gather.analyze().only("certificate-invalid")["timeline"]["steps"])), 15);
 }
+
+#[test]
+fn a_rule_that_is_data_tells_its_episodes_too() {
+    let line = |second: u32| klog(&clock(second), "etcdserver: mvcc: database space exceeded");
+    let lines: String = (1..=10).flat_map(|hour| [0, 30, 60].map(|second| line(hour * 3600 + second))).collect();
+    let gather = Gather::new().control_plane_log("kube-apiserver", "master-0", &lines).still_logging();
+    assert_says(&gather.analyze().only("etcd-database-full")["title"], "the latest of 10 episodes");
+    assert_says(&gather.analyze_with(&["--around", "04:00"]).only("etcd-database-full")["summary"], "3 logged");
+}

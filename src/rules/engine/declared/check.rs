@@ -6,8 +6,9 @@ use super::Needed;
 use super::matching::Match;
 use super::{Declared, Duration, Subject, Trigger, template};
 use crate::case::{Case, ObjectRef, kind};
-use crate::evidence::{Watch, group_by};
+use crate::evidence::{Watch, few_episodes, group_by};
 use crate::rules::engine::finding::Suspect;
+use crate::rules::engine::recurring::MOST_APART;
 use crate::rules::{Confidence, Finding, Severity, Status, Step};
 use crate::rules::{Reason, UNKNOWN_REASON};
 use crate::time::{Span, Time};
@@ -25,11 +26,15 @@ impl Declared {
         let by_subject = |matches| group_by(matches, |found: &Match| self.subject_of(found));
         let mut seconds = by_subject(self.then.as_ref().map(|then| then.get_ref().matches(case)).unwrap_or_default());
         let findings = by_subject(firsts).into_iter().filter_map(|(subject, firsts)| {
+            if let Some(episodes) = self.recurring(case, &subject, &firsts) {
+                return Some(episodes);
+            }
             let (firsts, seconds) = match self.then.as_ref().map(|then| then.get_ref()) {
                 Some(then) => in_sequence(firsts, seconds.remove(&subject)?, then)?,
                 None => (firsts, Vec::new()),
             };
-            reaches_threshold(&firsts, self.when.get_ref()).then(|| self.finding(case, subject, &firsts, &seconds))?
+            let is_met = reaches_threshold(&firsts, self.when.get_ref());
+            Some(vec![is_met.then(|| self.finding(case, subject, &firsts, &seconds))??])
         });
         let with_doubt = |mut finding: Finding| {
             if fits_version.is_none() {
@@ -38,7 +43,28 @@ impl Declared {
             }
             finding
         };
-        findings.map(with_doubt).collect()
+        findings.flatten().map(with_doubt).collect()
+    }
+
+    /// A finding for each episode, if the log shows more lasting ones than a report tells apart.
+    fn recurring(&self, case: &Case, subject: &ObjectRef, matches: &[Match]) -> Option<Vec<Finding>> {
+        let is_logged = |found: &Match| !found.is_state() && found.first.is_some();
+        (self.then.is_none() && matches.iter().all(is_logged)).then_some(())?;
+        let period = |found: &Match| (found.first.unwrap_or(case.now()), found.last.unwrap_or(case.now()));
+        let mut episodes = few_episodes(matches, self.silence(), period);
+        episodes.retain(|episode| reaches_threshold(episode, self.when.get_ref()));
+        (episodes.iter().filter(|episode| episode.len() > 1).count() > MOST_APART).then_some(())?;
+        let finding = |episode: &[Match]| {
+            let mut finding = self.finding(case, subject.clone(), episode, &[])?;
+            finding.begins(episode.first()?.first?);
+            Some(finding)
+        };
+        Some(episodes.into_iter().filter_map(finding).collect())
+    }
+
+    /// How long its lines have to stay away for it to be over.
+    fn silence(&self) -> Span {
+        self.over_after.map_or(OVER_AFTER, |Duration(span)| span)
     }
 
     fn subject_of(&self, found: &Match) -> ObjectRef {
@@ -79,11 +105,10 @@ impl Declared {
                 .into_owned(),
         };
         let mut finding = Finding::new(self.name(), subject, template::fill(self.title.get_ref(), value), latest.place);
-        let silence = self.over_after.map_or(OVER_AFTER, |Duration(span)| span);
         if let Some((last, found)) =
             all().filter_map(|it| Some((it.last?, it))).max_by_key(|it| it.0).filter(|_| !all().any(Match::is_state))
         {
-            finding.status = Watch::of(case, &[found.source]).judge(last, silence);
+            finding.status = Watch::of(case, &[found.source]).judge(last, self.silence());
         }
         let when_over = self.severity_when_over.filter(|_| finding.status == Status::Resolved);
         finding.severity = when_over.or(self.severity).unwrap_or(Severity::Warning);

@@ -91,8 +91,8 @@ fn objects_of<'a>(case: &'a Case, name: &str) -> Vec<Object<'a>> {
 }
 
 fn of_signal(signal: Signal) -> Match {
-    let (at, count, place) = (Some(signal.at), signal.count(), signal.place);
-    Match { first: at, last: at, count, place, source: signal.source(), witness: Witness::Line(signal) }
+    let (first, last, count, place) = (Some(signal.at), Some(signal.until()), signal.count(), signal.place);
+    Match { first, last, count, place, source: signal.source(), witness: Witness::Line(signal) }
 }
 
 impl Match<'_> {
