@@ -79,6 +79,12 @@ impl<'a> Container<'a> {
         self.last_run().is_some_and(|end| end.key("reason").str() == "OOMKilled")
     }
 
+    /// Whether the runtime could not start its process at the last try.
+    pub fn failed_to_start(self) -> bool {
+        let reason = self.last_run().map_or("", |end| end.key("reason").str());
+        self.running_since().is_none() && matches!(reason, "StartError" | "ContainerCannotRun")
+    }
+
     pub fn last_exit(self) -> Option<Exit<'a>> {
         self.exit(self.last_run()?)
     }

@@ -20,6 +20,7 @@ pub mod operator;
 pub mod path;
 pub mod pod;
 pub mod pool;
+pub mod probe;
 pub mod quantity;
 pub mod readiness;
 pub mod references;

@@ -59,6 +59,8 @@ pub enum Need {
     Writable,
     /// It tells the right time.
     Clock,
+    /// No lasting error stands in its way.
+    Unhindered,
 }
 
 impl Need {

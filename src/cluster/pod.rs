@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::container::Container;
+use super::quantity::quantity;
 use crate::case::{Case, Object, ObjectRef, kind};
 use crate::parse::document::Value;
 
@@ -59,6 +60,15 @@ pub trait Pod<'a>: Copy + Into<Object<'a>> {
 }
 
 impl<'a> Pod<'a> for Object<'a> {}
+
+/// A pod's or a template's `requests` or `limits` of a resource: all containers together, or its largest init container.
+pub fn demand(spec: Value, sort: &str, resource: &str) -> f64 {
+    let of = |container: Value| quantity(container.key("resources").key(sort).key(resource).str()).unwrap_or(0.0);
+    let is_sidecar = |container: &Value| container.key("restartPolicy").str() == "Always";
+    let first = spec.key("initContainers").items();
+    let together = spec.key("containers").items().chain(first.clone().filter(is_sidecar)).map(of).sum();
+    first.map(of).fold(together, f64::max) + quantity(spec.key("overhead").key(resource).str()).unwrap_or(0.0)
+}
 
 pub fn is_platform(namespace: &str) -> bool {
     namespace.starts_with("openshift-") || namespace == "kube-system"

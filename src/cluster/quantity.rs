@@ -16,3 +16,14 @@ pub fn quantity(text: &str) -> Option<f64> {
     };
     Some(number.parse::<f64>().ok()? * scale)
 }
+
+/// An amount of a resource, as one would write it: `250m`, `16`, `1.5Gi`.
+pub fn amount(resource: &str, value: f64) -> String {
+    let is_bytes = ["memory", "storage", "hugepages"].iter().any(|word| resource.contains(word));
+    let units = [("Ti", 40), ("Gi", 30), ("Mi", 20), ("Ki", 10)].map(|(unit, bits)| (unit, 2_f64.powi(bits)));
+    match units.into_iter().find(|(_, size)| is_bytes && value >= *size) {
+        Some((unit, size)) => format!("{}{unit}", (value / size * 100.0).round() / 100.0),
+        None if (value - value.round()).abs() < 1e-6 => format!("{value:.0}"),
+        None => format!("{:.0}m", value * 1000.0),
+    }
+}

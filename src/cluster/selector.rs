@@ -106,6 +106,21 @@ impl Selector {
         Selector(list.items().map(expression).collect())
     }
 
+    /// Each of its terms as a selector of its own, with its key.
+    pub fn into_terms(self) -> impl Iterator<Item = (String, Selector)> {
+        self.0.into_iter().map(|term| (term.0.clone(), Selector(vec![term])))
+    }
+
+    /// For a single term that turns objects away, what it turns away.
+    pub fn avoided(&self) -> Option<Selector> {
+        let (key, test) = match self.0.as_slice() {
+            [(key, Test::NotIn(values))] => (key, Test::In(values.clone())),
+            [(key, Test::IsAbsent)] => (key, Test::Exists),
+            _ => return None,
+        };
+        Some(Selector(vec![(key.clone(), test)]))
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -8,6 +8,8 @@ use crate::time::Time;
 
 pub const NO_EXECUTE: &str = "NoExecute";
 pub const CORDON: &str = "node.kubernetes.io/unschedulable";
+/// A person sets this on a node that is off, so that its volumes are detached, and must remove it again.
+pub const OUT_OF_SERVICE: &str = "node.kubernetes.io/out-of-service";
 
 #[derive(Clone, Copy)]
 pub struct Taint<'a> {
@@ -20,9 +22,8 @@ pub struct Taint<'a> {
 
 /// Whether Kubernetes sets this taint itself, to reflect a node's state.
 pub fn is_built_in(key: &str) -> bool {
-    ["node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "node.alpha.kubernetes.io/"]
-        .iter()
-        .any(|prefix| key.starts_with(prefix))
+    let prefixes = ["node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "node.alpha.kubernetes.io/"];
+    key != OUT_OF_SERVICE && prefixes.iter().any(|prefix| key.starts_with(prefix))
 }
 
 pub fn is_control_plane(key: &str) -> bool {

@@ -7,6 +7,7 @@ mod access;
 mod api;
 mod certificates;
 mod common;
+mod components;
 mod deletion;
 mod engine;
 mod errors;
@@ -75,6 +76,7 @@ const FAMILIES: &[Family] = &[
     access::FAMILY,
     api::FAMILY,
     certificates::FAMILY,
+    components::FAMILY,
     deletion::FAMILY,
     errors::FAMILY,
     etcd::FAMILY,

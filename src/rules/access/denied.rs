@@ -2,7 +2,7 @@ use super::client::{self, Client, Judge, State};
 use super::refusal::{self, Refusal, Sort};
 use super::startup::Startup;
 use super::story::Story;
-use super::{plugin, rbac};
+use super::{plugin, quota, rbac};
 use crate::cluster::webhook::Webhooks;
 use crate::rules::prelude::*;
 
@@ -24,18 +24,9 @@ It ignores warnings (`would violate PodSecurity`, `failing open`), refusals in a
 passing test provoked. Refusals by RBAC are `access-denied`, and a webhook that cannot be called is \
 `webhook-unreachable`.",
     tested_on: &[TestedOn::Recording, TestedOn::PublicArchive, TestedOn::Constructed],
-    reasons: Why::ALL,
+    reasons: Reasons { tables: &["admission-refused"], ..quota::Why::ALL },
     check,
 };
-
-reasons! {
-    #[tables("admission-refused")]
-    QuotaCpu: "the CPU quota is used up",
-    QuotaMemory: "the memory quota is used up",
-    QuotaPods: "the quota of pods is used up",
-    QuotaServices: "the quota of Services is used up",
-    QuotaStorage: "the storage quota is used up",
-}
 
 /// These plugins decide by the requester's permissions, or may.
 const ASK_RBAC: [&str; 4] =
@@ -53,7 +44,11 @@ fn check(case: &Case) -> Vec<Finding> {
         let plugin = if is_mutating { "MutatingAdmissionWebhook" } else { refusal.get("plugin") };
         (plugin.to_owned(), refusal.get("reason").to_owned(), plugin::offenders(refusal).join(" "))
     };
-    let judged = group_by(refusals, reason).into_iter().map(|(reason, refusals)| (reason, judge.clients(refusals)));
+    let judged = group_by(refusals, reason).into_iter().map(|(reason, refusals)| {
+        let mut clients = judge.clients(refusals);
+        clients.iter_mut().filter(|client| is_supplied(case, client)).for_each(|client| client.state = State::Over);
+        (reason, clients)
+    });
     // An install leaves a trail of brief refusals that differ only in a name. They are one piece of history.
     let folded = group_by(judged, |((plugin, reason, offender), clients)| {
         let is_trail = clients.iter().all(|client| client.state == State::Over && client.failed_test.is_none());
@@ -66,6 +61,13 @@ fn check(case: &Case) -> Vec<Finding> {
         Some(finding)
     });
     findings.collect()
+}
+
+/// Whether the object for want of which it was refused exists by now. Manifests often create it just after the workload.
+fn is_supplied(case: &Case, client: &Client) -> bool {
+    let lacking =
+        client.refusals.last().filter(|it| it.get("word").starts_with("missing-") && it.failed_test.is_none());
+    lacking.is_some_and(|refusal| plugin::culprits(case, refusal).iter().any(|it| case.resolve(it).is_some()))
 }
 
 fn finding(case: &Case, plugin: &str, story: &Story, startup: &Startup) -> Finding {
@@ -84,8 +86,12 @@ fn finding(case: &Case, plugin: &str, story: &Story, startup: &Startup) -> Findi
     if finding.culprits.iter().any(|culprit| culprit.namespace.is_some()) {
         finding.culprits.retain(|culprit| culprit.namespace.is_some());
     }
-    finding.breaks(Need::Admitted, finding.culprits.clone());
+    finding.breaks(Need::Admitted, finding.culprits.clone().into_iter().filter(|it| it.kind != "Namespace"));
+    finding.root = finding.culprits.first().cloned();
     finding.culprits.push(subject);
+    // A catalog is served by the one pod that was refused.
+    let catalogs = story.current().filter_map(Client::object).filter(|object| object.kind == refusal::CATALOG.name);
+    finding.breaks(Need::Serves, catalogs.cloned());
 
     let who = if is_known { format!("The admission plugin {plugin}") } else { "An admission plugin".to_owned() };
     finding.say(format!("{who} {refuses} {}.", story.whom()));
@@ -114,12 +120,12 @@ fn finding(case: &Case, plugin: &str, story: &Story, startup: &Startup) -> Findi
         let (account, who) = rbac::identify(lacking.get("user"));
         finding.needed(Need::Allowed, account, example.until);
         meaning.fix = format!("{who} lacks the permission that the answer names: restore its role or binding.");
-        meaning.unsafe_fix = "Do not grant cluster-admin, and do not switch the check off.";
+        meaning.unsafe_fix = "Do not grant cluster-admin. Do not switch the check off.";
     } else if plugin.ends_with("Webhook") && example.get("detail").contains("x509: certificate ") {
         finding.needed(Need::Trusted, ObjectRef::component(example.get("policy")), example.until);
         meaning.fix =
             "Find which certificate the webhook rejects, and renew it or have the webhook trust its issuer.".to_owned();
-        meaning.unsafe_fix = "Do not turn verification off, and do not delete the webhook's configuration.";
+        meaning.unsafe_fix = "Do not turn verification off. Do not delete the webhook's configuration.";
     }
     if lacking.is_none() && !ASK_RBAC.contains(&plugin) {
         finding
@@ -129,6 +135,9 @@ fn finding(case: &Case, plugin: &str, story: &Story, startup: &Startup) -> Findi
         finding.rule_out(
             "The \"not usable by user or serviceaccount\" clauses only list the constraints that were never granted.",
         );
+    }
+    if example.get("word") == "uid-range" {
+        finding.needed(Need::Serves, ObjectRef::component(source::CONTROLLER_MANAGER), example.until);
     }
     if story.is_about_pods() {
         finding.rule_out("The scheduler and the nodes: a refused pod is never created, so they never saw it.");
@@ -150,16 +159,6 @@ fn finding(case: &Case, plugin: &str, story: &Story, startup: &Startup) -> Findi
 
 /// A quota that is used up goes by the first resource that it lacks.
 fn reason(refusal: &Refusal) -> Reason {
-    let resources = [
-        ("cpu", Why::QuotaCpu),
-        ("memory", Why::QuotaMemory),
-        ("pods", Why::QuotaPods),
-        ("services", Why::QuotaServices),
-        ("storage", Why::QuotaStorage),
-        ("persistentvolumeclaims", Why::QuotaStorage),
-    ];
-    let lacking = resources
-        .into_iter()
-        .find(|(name, _)| refusal.get("word") == "quota-exceeded" && refusal.get("field").contains(name));
-    lacking.map_or_else(|| Reason::new(refusal.get("word"), ""), |(_, why)| why.into())
+    let quota = quota::Why::of(refusal.get("field")).filter(|_| refusal.get("word") == "quota-exceeded");
+    quota.map_or_else(|| Reason::new(refusal.get("word"), ""), Reason::from)
 }

@@ -3,6 +3,7 @@
 mod client;
 mod denied;
 mod plugin;
+mod quota;
 mod rbac;
 mod refusal;
 mod startup;
@@ -11,6 +12,6 @@ mod webhook;
 
 pub(super) const FAMILY: super::Family = super::Family {
     rules: &[denied::RULE, rbac::RULE, webhook::RULE],
-    nets: &[],
+    nets: &[quota::RULE],
     toml: &[include_str!("signatures.toml")],
 };

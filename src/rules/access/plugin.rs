@@ -17,7 +17,9 @@ fn rejected_fields(refusal: &Refusal) -> Vec<String> {
 /// The quota, policy, webhook or fields that tell one refusal from another of the same plugin and wording.
 pub fn offenders(refusal: &Refusal) -> Vec<String> {
     match (refusal.get("plugin"), refusal.get("policy")) {
-        ("SecurityContextConstraint" | "PodSecurityPolicy", _) => rejected_fields(refusal),
+        ("SecurityContextConstraint" | "PodSecurityPolicy", _) if refusal.get("field").is_empty() => {
+            rejected_fields(refusal)
+        }
         (UNKNOWN, _) => vec![template::of(&without_trailer(refusal.get("detail"), 40))],
         (_, "") => vec![refusal.get("field").to_owned()],
         (_, policy) => vec![policy.to_owned()],
@@ -36,6 +38,10 @@ pub fn culprits(case: &Case, refusal: &Refusal) -> Vec<ObjectRef> {
                 .map(|range| range.reference())
                 .collect();
         }
+        // The namespace's labels and annotations set the rule.
+        plugin if plugin == "PodSecurity" || refusal.get("word") == "uid-range" => {
+            return given(namespace).map(|name| ObjectRef::global("Namespace", name)).into_iter().collect();
+        }
         _ if name.is_empty() => return Vec::new(),
         "ResourceQuota" if is_cluster_quota() => ObjectRef::global("ClusterResourceQuota", name),
         kind @ ("ResourceQuota" | "ServiceAccount") => ObjectRef::new(kind, namespace, name),
@@ -44,7 +50,8 @@ pub fn culprits(case: &Case, refusal: &Refusal) -> Vec<ObjectRef> {
         "Priority" => ObjectRef::global("PriorityClass", name),
         _ => return Vec::new(),
     };
-    vec![culprit]
+    let binding = given(refusal.get("binding")).map(|name| ObjectRef::global("ValidatingAdmissionPolicyBinding", name));
+    [culprit].into_iter().chain(binding).collect()
 }
 
 pub struct Meaning {
@@ -69,6 +76,12 @@ pub fn meaning(refusal: &Refusal, offenders: &str, culprit: Option<&ObjectRef>) 
             "Make the term preferred instead of required, or use a topology spread constraint. If pods or tests need that very term, disable the plugin, which is off by default in Kubernetes.".to_owned(),
             "Do not just change the key to kubernetes.io/hostname: the pods would then be spread over nodes, and no longer as intended.",
         ),
+        _ if refusal.get("word") == "uid-range" => (
+            format!("the namespace lacks {offenders}"),
+            format!("The cluster policy controller gives every namespace the annotation {offenders}, and no pod is admitted without it."),
+            "Read the log of the cluster-policy-controller container in openshift-kube-controller-manager, and check that nothing removes the annotation.".to_owned(),
+            "Do not copy another namespace's range: their pods would share user IDs and SELinux labels.",
+        ),
         plugin @ ("SecurityContextConstraint" | "PodSecurityPolicy") => {
             let noun = if plugin == "PodSecurityPolicy" { "pod security policy" } else { "security context constraint" };
             let (headline, explanation) = match offenders {
@@ -79,13 +92,13 @@ pub fn meaning(refusal: &Refusal, offenders: &str, culprit: Option<&ObjectRef>) 
                 ),
             };
             let fix = format!("Take the setting out of the pod, or let its service account use the narrowest {noun} that allows it.");
-            (headline, explanation, fix, "Do not grant `privileged` or edit a default constraint: that widens every pod which can use it.")
+            (headline, explanation, fix, "Do not grant privileged. Do not edit a default constraint: that widens every pod which can use it.")
         }
         "PodSecurity" => (
             format!("level {offenders} is violated"),
             quoting(format!("The namespace enforces level {offenders}, which the pod breaks")),
             "Set the named fields in the pod's securityContext. The level is the namespace's label pod-security.kubernetes.io/enforce.".to_owned(),
-            "Do not label the namespace `privileged` to get past it: that lifts the checks for all its pods.",
+            "Do not label the namespace privileged to get past it: that lifts the checks for all its pods.",
         ),
         "ResourceQuota" => resource_quota(refusal, offenders, &look, quoting),
         "LimitRanger" => (
@@ -98,7 +111,7 @@ pub fn meaning(refusal: &Refusal, offenders: &str, culprit: Option<&ObjectRef>) 
             format!("webhook {offenders} denies them"),
             quoting(format!("Webhook {offenders} was reached, and answered with a denial")),
             "Change the request as the answer asks, or have the webhook's owner make an exception.".to_owned(),
-            "Do not delete the webhook's configuration or restart its pods: it works, and enforces somebody's policy.",
+            "Do not delete the webhook's configuration: it works, and enforces somebody's policy.",
         ),
         "ValidatingAdmissionPolicy" => (
             format!("policy {offenders} denies them"),
@@ -127,12 +140,12 @@ pub fn meaning(refusal: &Refusal, offenders: &str, culprit: Option<&ObjectRef>) 
         UNKNOWN => (
             without_trailer(&detail, 70),
             quoting("The text names no plugin that is known".to_owned()),
-            format!("See who else met it: `mustread grep -F {}`", shell_word(&detail.chars().take(40).collect::<String>())),
+            format!("Search the logs for the same refusal: `mustread grep -F {}`", shell_word(&detail.chars().take(40).collect::<String>())),
             "Do not switch plugins off to find out which one it is.",
         ),
         _ => (
             reason.to_owned(),
-            quoting(format!("The reason is that {reason}")),
+            quoting(format!("It refuses because {reason}")),
             "Change the request, or what the text says is in its way.".to_owned(),
             "Do not disable the plugin: other parts of the platform rely on it.",
         ),

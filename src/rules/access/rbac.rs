@@ -22,6 +22,7 @@ ready. Nodes and anonymous clients are left to the rules about nodes and certifi
 
 reasons! { NoBinding: "RBAC grants no such permission" }
 
+const GRANTS: [&str; 4] = ["RoleBinding", "Role", "ClusterRoleBinding", "ClusterRole"];
 const PERSISTENT: (usize, Span) = (10, Span::minutes(5));
 /// An informer retries at least every minute.
 const PAUSE: Span = Span::minutes(3);
@@ -39,7 +40,7 @@ fn check(case: &Case) -> Vec<Finding> {
             let mut clients = judge.clients(all);
             clients.iter_mut().for_each(|client| client.state = state(case, client));
             clients.retain(|client| client.state > State::Over || client.failed_test.is_some());
-            Some(finding(&user, &Story::new(case, &client::in_order(clients))?))
+            Some(finding(case, &user, &Story::new(case, &client::in_order(clients))?))
         });
     findings.collect()
 }
@@ -105,7 +106,23 @@ pub fn identify(user: &str) -> (ObjectRef, String) {
     }
 }
 
-fn finding(user: &str, story: &Story) -> Finding {
+/// The role or binding that somebody deleted or changed just before the refusals began.
+fn withdrawn<'a>(case: &'a Case, namespace: &str, began: Time) -> Option<(ObjectRef, Signal<'a>)> {
+    let changed = |record: Signal<'a>| {
+        let kind = GRANTS.into_iter().find(|kind| plural(&kind.to_lowercase()) == record.get("resource"))?;
+        let object = ObjectRef::new(kind, record.get("namespace"), record.get("name"));
+        let is_lasting = match record.get("verb") {
+            "delete" => case.resolve(&object).is_none(),
+            verb => matches!(verb, "patch" | "update") && !record.get("user").starts_with("system:"),
+        };
+        let is_near = ["", namespace].contains(&object.namespace()) && record.get("code") == "200";
+        (is_lasting && is_near).then_some((object, record))
+    };
+    let before = case.signals(AUDIT).into_iter().filter(|record| (began - RECENT..=began).contains(&record.at));
+    before.filter_map(changed).max_by_key(|(object, record)| (object.namespace.is_some(), record.at))
+}
+
+fn finding(case: &Case, user: &str, story: &Story) -> Finding {
     let (example, (subject, who)) = (story.example, identify(user));
     let is_late = |refusal: &&Refusal| {
         refusal.is_state() || refusal.failed_test.is_some() || example.until - refusal.until <= RECENT
@@ -121,6 +138,14 @@ fn finding(user: &str, story: &Story) -> Finding {
         story.whom()
     ));
     finding.say(story.outlook());
+    let namespace = given(example.get("namespace")).unwrap_or(finding.subject.namespace());
+    if let Some((grant, record)) = finding.began.and_then(|began| withdrawn(case, namespace, began)) {
+        let how = if record.get("verb") == "delete" { "deleted" } else { "changed" };
+        let told = format!("{} was {how}", grant.told());
+        finding.say(format!("{told} just before the first refusal."));
+        finding.steps.push(Step::of_signal("grant-withdrawn", record, told));
+        finding.accuse([grant]);
+    }
     if story.refusals().all(|refusal| refusal.source != source::TEST && !refusal.is_state()) {
         finding.confidence = Confidence::Likely;
     }
@@ -145,8 +170,7 @@ fn finding(user: &str, story: &Story) -> Finding {
     finding
         .next_steps
         .extend(victim.map(|victim| format!("See what it does to the workload: {}", command("timeline", victim))));
-    finding.advise(
-        "Restore the role or binding that went missing, or grant just these verbs. Do not grant cluster-admin.",
-    );
+    finding.advise("Restore the role or binding that went missing, or grant just these verbs.");
+    finding.advise("Do not grant cluster-admin.");
     finding
 }

@@ -9,6 +9,7 @@ const REPLICATING: [(Kind, usize); 3] = [
     (Kind::new("", "ReplicationController"), 1),
     (Kind::new("apps", "Deployment"), 3),
 ];
+pub const CATALOG: Kind = Kind::new("operators.coreos.com", "CatalogSource");
 const COMMON_KINDS: [&str; 9] =
     ["Pod", "Namespace", "Service", "ConfigMap", "Secret", "PersistentVolumeClaim", "Deployment", "ReplicaSet", "Job"];
 
@@ -117,7 +118,7 @@ impl<'a> Refusal<'a> {
 pub fn all(case: &Case, sort: Sort) -> Vec<Refusal<'_>> {
     let mut refusals = in_logs(case, sort);
     refusals.extend(in_events(case, sort).chain(in_conditions(case, sort)).chain(in_failed_tests(case, sort)));
-    refusals.extend(in_audit(case, sort));
+    refusals.extend(in_audit(case, sort).chain(in_catalogs(case, sort)));
     refusals.retain(|refusal| refusal.failed_test.is_some() || !is_provoked(case, refusal));
     for refusal in refusals.iter_mut().filter(|refusal| refusal.object.is_none()) {
         refusal.object = refused_object(case, refusal);
@@ -230,6 +231,15 @@ fn in_conditions(case: &Case, sort: Sort) -> Vec<Refusal<'_>> {
             .for_each(|condition| note(condition, Requester::Reporter(object.reference())));
     }
     refusals
+}
+
+/// A CatalogSource owns a pod, and states its refusal without a condition.
+fn in_catalogs(case: &Case, sort: Sort) -> impl Iterator<Item = Refusal<'_>> {
+    case.unparsed_objects(CATALOG).into_iter().filter_map(move |catalog| {
+        let fields = sort.read(case, catalog.get("status.message").str())?;
+        let seen = Sighting::of_object(catalog.created().unwrap_or(case.now()), catalog.cite("status.message"));
+        Some(Refusal::read(Values::Read(fields), seen, Requester::Owner(catalog.reference())))
+    })
 }
 
 fn in_failed_tests(case: &Case, sort: Sort) -> impl Iterator<Item = Refusal<'_>> {

@@ -15,7 +15,7 @@ error gives the cause. A fault of those pods, or of the webhook's certificate, i
 
 It is a warning on the same terms as `admission-denied`, and also if the API server's calls failed 5 times over a minute \
 in the last 20. It is critical while it holds up workloads in three namespaces, or lease updates. A webhook that fails \
-open refuses nothing: it is information, and only if it failed 5 times over a minute. Failures that a passing test \
+open refuses nothing: it is information, and only if it failed 5 times over a minute, unless its timeouts delay the renewal of leases. Failures that a passing test \
 provoked are ignored.",
     tested_on: &[TestedOn::Recording, TestedOn::PublicArchive, TestedOn::Constructed],
     reasons: Why::ALL,
@@ -23,6 +23,8 @@ provoked are ignored.",
 };
 
 const WIDESPREAD: usize = 3;
+/// A leader gives a call to renew its lease no longer than this.
+const LEASE_CALL_SECONDS: i64 = 5;
 
 fn check(case: &Case) -> Vec<Finding> {
     let mut refusals = refusal::all(case, Sort::Webhook);
@@ -131,6 +133,9 @@ impl Outage<'_> {
                     ("webhook-skipped".to_owned(), "The call failed, and the request went through".to_owned());
             });
             finding.say("It fails open, so no request was refused, but none was checked or changed by it either.");
+            if fault == Some(Why::Timeout) {
+                self.weigh_delay(story, &mut finding);
+            }
         } else {
             let refuses = story.tense("refuses", "refused");
             finding.say(format!("It fails closed, so the API server {refuses} {}.", story.whom()));
@@ -155,6 +160,23 @@ impl Outage<'_> {
         finding.root.get_or_insert(finding.subject.clone());
         self.cite_configuration(&mut finding);
         finding
+    }
+
+    /// Each write waits out the webhook's timeout before it goes through, and a leader gives up on its lease sooner.
+    fn weigh_delay(&self, story: &Story, finding: &mut Finding) {
+        let locks = [("coordination.k8s.io", "leases"), ("", "configmaps")];
+        let delays_locks = |webhook: &Webhook| {
+            let takes_locks = locks.iter().any(|(group, resource)| webhook.intercepts("UPDATE", group, resource));
+            takes_locks && webhook.is_cluster_wide()
+        };
+        let timeout = self.configured.filter(delays_locks).map(|it| it.entry.key("timeoutSeconds").int().unwrap_or(10));
+        if let Some(seconds) = timeout.filter(|seconds| *seconds >= LEASE_CALL_SECONDS && story.state > State::Over) {
+            finding.severity = Severity::Warning;
+            finding.say(format!(
+                "But each write waits up to {seconds}s for it, which is too long to renew a leader's lease."
+            ));
+            finding.breaks(Need::Speed, [ObjectRef::component(source::API_SERVER)]);
+        }
     }
 
     fn weigh(&self, story: &Story, finding: &mut Finding) {
@@ -205,13 +227,27 @@ impl Outage<'_> {
                 finding.anchor = finding.began;
                 finding.evidence.push(place);
                 finding.culprits.push(configuration.reference());
-                finding.advise(format!(
-                    "If the product is gone for good, save its configuration and then remove it: {}",
-                    command("describe", &configuration.reference())
-                ));
+                if !self.is_openshifts_own() {
+                    let look = command("describe", &configuration.reference());
+                    finding.advise(format!(
+                        "If the product is gone for good, save its configuration and then remove it: {look}"
+                    ));
+                }
             }
             None => finding.lacks("Its configuration is not in the archive, so what else it matches is not known."),
         }
-        finding.advise("Do not delete other webhooks, and do not leave a security policy failing open.");
+        finding.advise(match self.is_openshifts_own() {
+            true => "Do not remove this webhook: it is part of OpenShift, and its operator puts it back.",
+            false => "Do not delete other webhooks. Do not leave a security policy failing open.",
+        });
+    }
+
+    /// Add-ons use OpenShift's names too, but OLM installs them.
+    fn is_openshifts_own(&self) -> bool {
+        let is_add_on = self.configured.is_some_and(|webhook| webhook.configuration.label("olm.owner").exists());
+        let service = self.configured.and_then(Webhook::service);
+        let is_in_platform = service
+            .is_some_and(|it| it.namespace().starts_with("openshift-") && it.namespace() != "openshift-operators");
+        !is_add_on && (self.name.ends_with(".openshift.io") || is_in_platform)
     }
 }

@@ -71,7 +71,8 @@ fn outline(case: &Case, subject: ObjectRef, title: String, losses: &[&Loss]) -> 
         if fault.is_no_answer() {
             let hit = losses.iter().filter(|loss| loss.error.as_ref().is_none_or(|(_, met)| met == fault));
             let onset = hit.map(|loss| loss.failed_calls.last().unwrap_or(&loss.signal).at).next();
-            finding.needed(Need::Serves, ObjectRef::component("kube-apiserver"), onset.unwrap_or(first.onset()));
+            let at = onset.unwrap_or(first.onset());
+            finding.needed([Need::Serves, Need::Speed], ObjectRef::component("kube-apiserver"), at);
         }
         fault.needs(case, &mut finding);
     }

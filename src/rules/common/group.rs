@@ -103,6 +103,7 @@ impl<'a> Group<'a> {
         finding.affected = self.victims().map(Victim::reference).collect();
         let need = if lead.kind == kind::CLAIM { Need::Bound } else { Need::Runs };
         finding.breaks(need, self.victims().map(Victim::reference).chain(self.workloads.iter().cloned()));
+        self.victims().for_each(|victim| finding.needed(Need::Unhindered, victim.reference(), self.moment(case)));
         finding.cite(self.others.iter().take(TOLD).map(|victim| victim.telling.place));
         if lead.is_over() {
             finding.ended = self.victims().map(Victim::last).max();

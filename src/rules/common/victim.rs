@@ -1,5 +1,6 @@
 //! All that was seen of one container's, pod's or claim's trouble, and whether it still held at the gather.
 
+use super::trouble::Troubled;
 use crate::cluster::names::workload_by_name;
 use crate::rules::prelude::*;
 
@@ -51,7 +52,11 @@ pub fn victims<'a>(
             // A StatefulSet's new pod has the name of the old one.
             let created = object.and_then(Object::created);
             sightings.retain(|sighting| sighting.is_state() || created.is_none_or(|created| sighting.until >= created));
-            let mut sightings = Episode::split(sightings, EPISODE_GAP).pop()?.sightings;
+            // A log whose clock runs ahead must not displace what the object states.
+            let episodes = Episode::split(sightings, EPISODE_GAP).into_iter();
+            let is_current =
+                |episode: &Episode<Troubled>| episode.sightings.iter().any(|it| it.is_state() && it.until >= case.now());
+            let mut sightings = episodes.max_by_key(is_current)?.sightings;
             sightings.sort_by_key(|seen| (seen.until, seen.is_state()));
             let telling = *sightings.last()?;
             let status = match object {
@@ -121,11 +126,13 @@ impl<'a> Victim<'a> {
         self.status == Status::Resolved
     }
 
-    /// Whether it is more than the stumbling of a pod that starts. Trouble that goes on must have lasted `patience`.
+    /// Whether it is more than the stumbling of a pod that starts. Trouble that goes on must have lasted `patience`,
+    /// unless its error is one that time does not cure. The platform's pods meet those too while operators start.
     pub fn outlasts(&self, case: &Case, patience: Span) -> bool {
         let seen_for = self.last() - self.first();
         match self.object {
             _ if self.is_over() => seen_for >= MEMORABLE.0 && self.times_seen() >= MEMORABLE.1,
+            Some(_) if self.why.get("lasting") == "yes" && !is_platform(self.namespace) => true,
             Some(_) => case.now() - self.first() >= patience,
             None => seen_for >= patience && self.times_seen() >= REPEATED,
         }

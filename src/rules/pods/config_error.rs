@@ -1,3 +1,4 @@
+use super::restart::is_starved;
 use crate::rules::common::trouble::waiting;
 use crate::rules::prelude::*;
 
@@ -6,8 +7,8 @@ pub const RULE: Rule = Rule {
     summary: "The kubelet cannot create a container from its specification.",
     explanation: "\
 Reads containers that wait with `CreateContainerConfigError`, `CreateContainerError` or `RunContainerError`, their Events \
-and the kubelet's log, and names the missing Secret, ConfigMap or key, or the setting that the image cannot meet. It \
-fires after 2 minutes. Workloads that lack the same object are one finding.
+and the kubelet's log, and names the missing Secret, ConfigMap or key, or the setting that the image cannot meet. Those \
+count at once, except in the platform's own pods, and other errors after 2 minutes. Workloads that lack the same object are one finding.
 
 A platform pod that must not run as root but would, and that was admitted under a security context constraint which is \
 not OpenShift's own or not the one it requires, is blamed on that constraint. A runtime that times out is linked to the \
@@ -47,8 +48,9 @@ fn check(case: &Case) -> Vec<Finding> {
     let states = waiting(case, &["CreateContainerConfigError", "CreateContainerError", "RunContainerError"]);
     let events = in_events(case, "Pod", &["Failed"]).filter(|seen| case.read("container-error", seen.error).is_some());
     let sightings = states.into_iter().chain(events).chain(in_logs(case, "container-not-created"));
-    let found =
-        victims(case, kind::POD, sightings, is_stated).into_iter().filter(|victim| victim.outlasts(case, PATIENCE));
+    // A container that was created and could not be started is in a crash loop.
+    let is_told = |it: &Victim| is_starved(case, it) || it.container().is_some_and(Container::failed_to_start);
+    let found = victims(case, kind::POD, sightings, is_stated).into_iter().filter(|victim| !is_told(victim));
     let common = |victim: &Victim| Common {
         object: match victim.why.get("scope") {
             "node" => victim.node(),
@@ -56,8 +58,11 @@ fn check(case: &Case) -> Vec<Finding> {
         },
         reason: victim.reason_or(Why::Unknown).cause,
     };
-    let found = found.map(|victim| victim.explained(case, "container-error")).collect();
-    groups(found, 2, common).iter().map(|group| finding(case, group)).collect()
+    let found = found.map(|victim| victim.explained(case, "container-error"));
+    groups(found.filter(|victim| victim.outlasts(case, PATIENCE)).collect(), 2, common)
+        .iter()
+        .map(|group| finding(case, group))
+        .collect()
 }
 
 fn wrong_scc(victim: &Victim) -> Option<ObjectRef> {
@@ -68,6 +73,14 @@ fn wrong_scc(victim: &Victim) -> Option<ObjectRef> {
     let is_usual = SHIPPED_SCCS.contains(&admitted) && !admitted.starts_with("nonroot");
     let is_wrong = !admitted.is_empty() && if required.is_empty() { !is_usual } else { required != admitted };
     is_wrong.then(|| ObjectRef::global("SecurityContextConstraints", admitted))
+}
+
+/// A sentence on the key that is most like the missing one.
+fn similar_key(case: &Case, victim: &Victim) -> Option<String> {
+    let (key, holder) = (given(victim.why.get("key"))?, case.resolve(&victim.named_object()?)?);
+    let keys = holder.get("data").entries().map(|(other, _)| (strsim::jaro_winkler(key, other), other));
+    let (_, similar) = keys.filter(|(likeness, _)| *likeness > 0.85).max_by(|a, b| a.0.total_cmp(&b.0))?;
+    Some(format!("The {} does have the key {similar}.", holder.kind.name))
 }
 
 fn finding(case: &Case, group: &Group) -> Finding {
@@ -95,7 +108,7 @@ fn finding(case: &Case, group: &Group) -> Finding {
             group.period(case)
         ),
         format!("The error is \"{}\".", innermost(lead.telling.error)),
-        under.unwrap_or_default(),
+        under.or_else(|| similar_key(case, lead)).unwrap_or_default(),
     ];
     let mut finding =
         group.finding(case, &RULE, format!("Containers of {} cannot be created: {why}", group.who()), &story);
@@ -107,7 +120,7 @@ fn finding(case: &Case, group: &Group) -> Finding {
             "See its priority and who may use it, grant it only to the service accounts that need it, and then recreate the pod: {}",
             command("describe", scc)
         ));
-        finding.advise("Do not edit a default SCC, grant privileged, or force an update past this.");
+        finding.advise("Do not edit a default SCC. Do not grant privileged. Do not force an update past this.");
     } else {
         let advice = lead.why_or("advice", "Compare the container's specification with the error");
         finding.advise(format!("{advice}: {}", command("describe", &lead.reference())));

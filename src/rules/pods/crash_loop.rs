@@ -1,5 +1,6 @@
 use super::restart::{self, Killer};
-use crate::cluster::container::{Container, Exit};
+use super::settings;
+use crate::cluster::container::Exit;
 use crate::layout::Run;
 use crate::rules::common::last_words::LastWords;
 use crate::rules::prelude::*;
@@ -8,29 +9,33 @@ pub const RULE: Rule = Rule {
     name: "crash-loop",
     summary: "A container keeps ending and being restarted.",
     explanation: "\
-Reads container statuses, `BackOff` Events and the kubelet's log, and quotes the telling last lines of the run that ended. \
+Reads container statuses, `BackOff` Events and the kubelet's log, and quotes the error that ended the last run: a fatal \
+line or panic, the innermost exception, or the last complaint. It names the ConfigMap, Secret or variable that the error \
+points at. A command that cannot be run counts at once. \
 A container loops if it is in `CrashLoopBackOff` after two restarts, or if it has restarted three times, its last run was \
 under 10 minutes and the present one has not clearly outlived it. Without the Pod, the back-offs must span a minute.
 
 A loop that the memory limit drives is `oom-killed`, and one that a probe drives is `probe-failing`. A lost leader lease, \
 an unreachable API server, and DNS and certificate errors are told from the application's own errors and linked to \
 their causes. A workload is one finding, and so are three or more whose containers share name, image and exit code. A \
-loop that is over is told if it lasted 10 minutes. Old restart counts are left alone.",
+loop that is over is told if it lasted 10 minutes. Old restart counts, and containers that ended with their node, are left alone.",
     tested_on: &[TestedOn::Recording, TestedOn::PublicArchive, TestedOn::Constructed],
     reasons: Why::ALL,
     check,
 };
 
 reasons! {
-    #[tables("run-lost-lease", "run-ended-by")]
+    #[tables("run-lost-lease", "run-ended-by", "known-error")]
     Command: "its command cannot be run",
     Killed: "it is killed from outside",
     Terminated: "it is told to stop",
     Exits: "its process ends without an error",
-    Application: "the application fails",
+    Application: "it exits on an error of its own",
     Unknown: "the container keeps ending",
 }
 
+/// A longer error is left to the summary.
+const LONGEST_IN_TITLE: usize = 110;
 const SIGKILL: i64 = 137;
 const SIGTERM: i64 = 143;
 
@@ -55,69 +60,104 @@ fn last_words(case: &Case, victim: &Victim) -> Option<LastWords> {
     }
 }
 
-fn explain(case: &Case, message: &str) -> FieldList {
-    case.read("run-lost-lease", message).or_else(|| case.read("run-ended-by", message)).unwrap_or_default()
+fn explain(case: &Case, error: &str) -> FieldList {
+    let mut tables = ["run-lost-lease", "run-ended-by", "known-error"].into_iter();
+    tables.find_map(|table| case.read(table, error)).unwrap_or_default()
+}
+
+fn cause(lead: &Victim, why: &FieldList) -> Reason {
+    match (Reason::read(why), last_exit(lead).map(|exit| exit.code)) {
+        _ if lead.container().is_some_and(Container::failed_to_start) => Why::Command.into(),
+        (_, Some(SIGKILL)) => Why::Killed.into(),
+        (Some(reason), _) => reason,
+        (None, Some(SIGTERM)) => Why::Terminated.into(),
+        (None, Some(0)) => Why::Exits.into(),
+        (None, Some(_)) => Why::Application.into(),
+        (None, None) => Why::Unknown.into(),
+    }
+}
+
+/// What follows "Crash loop in X". Where no table knows the error, it speaks for itself.
+fn headline(cause: &Reason, exit: Option<Exit>, error: &str) -> String {
+    let code = exit.map(|exit| exit.code.to_string()).unwrap_or_default();
+    let mut tails = std::iter::once(error).chain(error.match_indices(": ").map(|(at, _)| &error[at + 2..]));
+    let short = tails.find(|tail| (1..=LONGEST_IN_TITLE).contains(&tail.len()));
+    match (cause.word.as_str(), short) {
+        ("panic", Some(error)) => format!(": it panics with \"{}\"", quoted(error.trim_start_matches("panic: "))),
+        ("application" | "unknown", Some(error)) => format!(": it exits on \"{}\"", quoted(error)),
+        ("application", None) => format!(": it exits with code {code}"),
+        ("unknown", None) => String::new(),
+        _ => format!(": {cause}"),
+    }
 }
 
 fn finding(case: &Case, group: &Group) -> Finding {
-    let lead = &group.lead;
-    let (exit, words) = (last_exit(lead), last_words(case, lead));
+    let (lead, exit) = (&group.lead, last_exit(&group.lead));
+    let never_ran = lead.container().is_some_and(Container::failed_to_start);
+    let words = last_words(case, lead).filter(|_| !never_ran);
     // With `FallbackToLogsOnError` the status keeps the log's end, and a start error is only there.
     let in_status = exit.and_then(|exit| exit.message.lines().rfind(|line| !line.trim().is_empty()));
-    let why = words
-        .as_ref()
-        .map(|words| explain(case, &words.text))
-        .or(in_status.map(|line| explain(case, line)))
-        .unwrap_or_default();
-    let cause = match (Reason::read(&why), exit) {
-        (_, Some(exit)) if matches!(exit.reason, "StartError" | "ContainerCannotRun") => Why::Command.into(),
-        (_, Some(exit)) if exit.code == SIGKILL => Why::Killed.into(),
-        (None, Some(exit)) if exit.code == SIGTERM => Why::Terminated.into(),
-        (None, Some(exit)) if exit.code == 0 => Why::Exits.into(),
-        (None, Some(_)) => Why::Application.into(),
-        (None, None) => Why::Unknown.into(),
-        (Some(reason), _) => reason,
-    };
-    let code = exit.map(|exit| format!(" (exit code {})", exit.code)).unwrap_or_default();
-    let ended = exit.and_then(Exit::ran_for).map(|span| format!(", and its last run took {span}")).unwrap_or_default();
+    let error = words.as_ref().map(|words| words.text.as_str()).or(in_status).unwrap_or_default();
+    let why = explain(case, error);
+    let cause = cause(lead, &why);
+    let code = exit.map(|exit| format!(" It last ended with exit code {}", exit.code));
+    let ran_for = exit.and_then(Exit::ran_for).map(|span| format!(", after {span}")).unwrap_or_default();
     let said = match (&words, in_status) {
         (Some(words), _) if words.is_last => format!("Its log ends with \"{}\".", words.quoted()),
         (Some(words), _) => format!("Near the end, its log says \"{}\".", words.quoted()),
-        (None, Some(line)) => format!("Its status says \"{}\".", quoted(line)),
+        (None, Some(line)) => format!("Its status says \"{}\".", innermost(line)),
         (None, None) => String::new(),
     };
-    let over = match lead.status {
-        Status::Active => String::new(),
-        Status::Unknown => format!("The loop was seen {}, where the evidence ends.", group.period(case)),
-        Status::Resolved => format!("The loop lasted {} and is over.", group.period(case)),
-    };
-    let because = if cause == Why::Unknown.into() { String::new() } else { format!(": {cause}{code}") };
-    let story = [format!("{}{ended}{because}.", restart::told(lead)), said, over];
-    let mut finding = group.finding(case, &RULE, format!("Crash loop in {}{because}", group.who()), &story);
+    let is_own = !never_ran && why.get("beneath").is_empty() && matches!(why.get("lies"), "" | "own");
+    let setting = lead.container().filter(|_| is_own).and_then(|container| settings::named_in(container, error));
+    let story = [
+        format!("{}.{}", restart::told(lead), code.map(|code| format!("{code}{ran_for}.")).unwrap_or_default()),
+        said,
+        setting.as_ref().map(|setting| setting.told.clone()).unwrap_or_default(),
+        match lead.status {
+            Status::Active => String::new(),
+            Status::Unknown => format!("The loop was seen {}, where the evidence ends.", group.period(case)),
+            Status::Resolved => format!("The loop lasted {} and is over.", group.period(case)),
+        },
+    ];
+    let title = format!("Crash loop in {}{}", group.who(), headline(&cause, exit, error));
+    let mut finding = group.finding(case, &RULE, title, &story);
     finding.because(cause);
     finding.steps = restart::steps(lead);
-    let ended_at = exit.and_then(|exit| exit.finished).unwrap_or(lead.last());
-    let previous = if words.as_ref().is_some_and(|words| words.run == Run::Current) { "" } else { " --previous" };
-    let [pod, namespace, container] = [lead.name, lead.namespace, lead.container_name].map(shell_word);
-    let logs = format!("logs {pod} -n {namespace} -c {container}{previous}");
-    match words {
-        Some(words) => {
-            finding.steps.push(words.step(lead.container_name, ended_at));
-            finding.advise(format!("Read the run that ended: `mustread {logs}`"));
-        }
-        None => {
-            finding.lacks(format!("The log of the run that ended was not gathered. Ask for `oc {logs}`."));
-            finding.advise(format!("See what else is known of the pod: {}", command("timeline", &lead.reference())));
-        }
+    if let Some(setting) = setting {
+        finding.accuse(setting.holder);
+        finding.cite([setting.place]);
     }
-    finding.advise(why.get("advice"));
-    finding.advise("Do not delete the pod before its log is saved: the previous run's log goes with it.");
+    if never_ran {
+        let describe = command("describe", &lead.reference());
+        finding.advise(format!("Compare the container's command and mounts with what its image holds: {describe}"));
+        return finding;
+    }
+    let ended_at = exit.and_then(|exit| exit.finished).unwrap_or(lead.last());
+    finding.tell(words.as_ref().map(|words| words.step(lead.container_name, ended_at)));
+    advise(lead, words.map(|words| words.run), &why, &mut finding);
     match exit {
         Some(exit) => rule_out(lead, exit, &mut finding),
         None => finding.lacks("Only the Pod says how a run ended, so it may have been OOM-killed."),
     }
-    link(lead, why.get("beneath"), ended_at, &mut finding);
+    link(case, lead, why.get("beneath"), ended_at, &mut finding);
+    finding.needed(Need::Reaches, lead.reference(), group.moment(case));
     finding
+}
+
+/// `logged` is the run whose log was gathered.
+fn advise(lead: &Victim, logged: Option<Run>, why: &FieldList, finding: &mut Finding) {
+    let previous = if logged == Some(Run::Current) { "" } else { " --previous" };
+    let [pod, namespace, container] = [lead.name, lead.namespace, lead.container_name].map(shell_word);
+    let logs = format!("logs {pod} -n {namespace} -c {container}{previous}");
+    if logged.is_some() {
+        finding.advise(format!("Read the run that ended: `mustread {logs}`"));
+    } else {
+        finding.lacks(format!("The log of the run that ended was not gathered. Ask for `oc {logs}`."));
+        finding.advise(format!("See what else is known of the pod: {}", command("timeline", &lead.reference())));
+    }
+    finding.advise(given(why.get("advice")).map(|it| format!("{}.", it.trim_end_matches('.'))).unwrap_or_default());
+    finding.advise("Do not delete the pod before its log is saved: the previous run's log goes with it.");
 }
 
 fn rule_out(lead: &Victim, exit: Exit, finding: &mut Finding) {
@@ -137,13 +177,18 @@ fn rule_out(lead: &Victim, exit: Exit, finding: &mut Finding) {
     }
 }
 
-fn link(lead: &Victim, beneath: &str, at: Time, finding: &mut Finding) {
+fn link(case: &Case, lead: &Victim, beneath: &str, at: Time, finding: &mut Finding) {
     match beneath {
         "lease" => {
             finding.needed(Need::Leads, lead.reference(), at);
             finding.rule_out("The exit is no bug in the application: a leader that cannot renew its lease must stop.");
         }
         "api" => finding.needed(Need::Serves, ObjectRef::component("kube-apiserver"), at),
+        "network" => {
+            let is_beneath = |it: &Object| it.node_name() == lead.node_name() && it.workload() != lead.workload();
+            let makers = pod::unready_network_pods(case).filter(|pod| pod.get("spec.hostNetwork").is_true());
+            makers.filter(is_beneath).for_each(|pod| finding.needed(Need::Runs, pod.reference(), at));
+        }
         "dns" => finding.needed(Need::Serves, ObjectRef::component("dns"), at),
         "certificate" => finding.needed(Need::Trusted, lead.reference(), at),
         "access" => finding.needed(Need::Allowed, lead.reference(), at),

@@ -95,6 +95,7 @@ fn finding(case: &Case, group: &Group) -> Finding {
     finding.rule_out("Taints and the scheduler play no part: the pod already has a node.");
     finding.advise(format!("See how far it got: {}", command("timeline", &pod)));
     let missing = if state == INITIALIZING {
+        finding.needed(Need::Reaches, pod.clone(), group.moment(case));
         let [name, namespace, container] = [lead.name, lead.namespace, lead.container_name].map(shell_word);
         format!(
             "Only the init container's log can say what it waits for: `oc logs {name} -n {namespace} -c {container}`."

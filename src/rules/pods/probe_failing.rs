@@ -1,67 +1,64 @@
+use super::probe_fault::Failures;
 use super::restart::{self, Killer, is_looping};
+use crate::cluster::probe::{LIVENESS, Probe, READINESS, STARTUP};
+use crate::cluster::workload::still_serving;
 use crate::rules::prelude::*;
 
 pub const RULE: Rule = Rule {
     name: "probe-failing",
     summary: "A probe keeps restarting a container, or keeps it out of service.",
     explanation: "\
-Reads `Unhealthy` and `Killing` Events, the kubelet's log and container statuses. It fires for a restart loop whose runs \
-a liveness or startup probe ends, and for a running container that its readiness probe keeps unready: for 90 seconds \
-and 10 failures, or 5 minutes where fewer are on record. The platform's own pods get 10 minutes, since guard pods and \
-servers that shut down fail their probes in every rollout.
+Reads `Unhealthy` and `Killing` Events, the kubelet's log and container statuses. The probe's output is compared with the \
+pod's ports, the container's other probes and the length of its runs, which tells a wrong port, protocol, path or delay \
+from an application that is unwell.
+
+It fires for a restart loop whose runs a liveness or startup probe ends. Without a `Killing` Event, the last run must \
+have lasted as long as its failing probe allows. A readiness probe counts after 3 failures if its settings are certainly \
+wrong, and otherwise after a minute and 5 failures on an undeclared port, 90 seconds and 10 failures, or 5 minutes. The \
+platform's own pods get 10 minutes, since guard pods and servers that shut down fail their probes in every rollout.
 
 Readiness failures that are over, and those of terminating pods, are left alone. Probes of three or more workloads that \
 time out on one node are one finding about that node.",
-    tested_on: &[TestedOn::Recording, TestedOn::Constructed],
+    tested_on: &[TestedOn::Recording, TestedOn::PublicArchive, TestedOn::Constructed],
     reasons: Why::ALL,
     check,
 };
 
 reasons! {
     LivenessPort: "nothing listens on the probed port",
-    LivenessTiming: "the probe times out",
+    LivenessProtocol: "the probe speaks the wrong protocol",
+    LivenessPath: "the probed path or command does not exist",
+    LivenessTiming: "the probe times out, or comes too early",
     LivenessUnhealthy: "the application reports itself unhealthy",
     ReadinessPort: "nothing listens on the probed port",
+    ReadinessProtocol: "the probe speaks the wrong protocol",
+    ReadinessPath: "the probed path or command does not exist",
     ReadinessTiming: "the probe times out",
     ReadinessUnhealthy: "the application reports itself unhealthy",
     Unknown: "the probe fails",
 }
 
-const OFTEN: usize = 10;
-const WHEN_OFTEN: Span = Span::seconds(90);
-const WHEN_SELDOM: Span = Span::minutes(5);
 const IN_THE_PLATFORM: Span = Span::minutes(10);
-const READINESS: &str = "Readiness";
 
 fn check(case: &Case) -> Vec<Finding> {
-    let killed = restart::loops(case, Killer::Probe);
-    let events = in_events(case, "Pod", &["Unhealthy"]).filter_map(|seen| {
-        let (probe, rest) = seen.error.split_once(" probe ")?;
-        Some(Trouble { reason: probe, error: rest.split_once(':').map_or(rest, |(_, output)| output), ..seen })
-    });
-    let (readiness, deadly): (Vec<_>, Vec<_>) =
-        events.chain(in_logs(case, "container-probe-failed")).partition(|seen| seen.reason == READINESS);
-    let unready = unready(case, readiness, &killed);
-    let mut failures = HashMap::<_, Vec<Trouble>>::default();
-    deadly
-        .into_iter()
-        .for_each(|seen| failures.entry((seen.namespace, seen.name, seen.container)).or_default().push(seen));
-    let killed = killed.into_iter().map(|mut victim| {
-        let of_victim = failures.get(&(victim.namespace, victim.name, victim.container_name));
-        if let Some(latest) = of_victim.into_iter().flatten().max_by_key(|seen| seen.until) {
-            victim.telling = *latest;
-            victim.why = case.read("probe-error", latest.error).unwrap_or_default();
-        }
-        victim
-    });
+    let failures = Failures::of(case);
+    let mut found = restart::loops(case, Killer::Probe);
+    for victim in &mut found {
+        let own = failures.in_container((victim.namespace, victim.name, victim.container_name));
+        let deadly = own.iter().filter(|seen| seen.reason != READINESS);
+        // The last probe of a run often meets a container that is already stopping.
+        victim.telling = *deadly.max_by_key(|seen| (seen.count, seen.until)).unwrap_or(&victim.telling);
+        victim.why = failures.fault(case, spec(victim), victim.telling.error);
+    }
+    found.extend(unready(case, &failures, &found));
     let common = |victim: &Victim| Common {
         object: victim.node().filter(|_| victim.why.get("scope") == "node"),
         reason: if victim.why.get("scope") == "node" { "timeout" } else { probe_of(victim) }.to_owned(),
     };
-    groups(killed.chain(unready).collect(), 3, common).iter().map(|group| finding(case, group)).collect()
+    groups(found, 3, common).iter().map(|group| finding(case, group)).collect()
 }
 
-fn unready<'a>(case: &'a Case, failures: Vec<Trouble<'a>>, killed: &[Victim<'a>]) -> Vec<Victim<'a>> {
+fn unready<'a>(case: &'a Case, failures: &Failures<'a>, killed: &[Victim<'a>]) -> Vec<Victim<'a>> {
     // A container that keeps restarting is unready for that reason.
     let restarting = killed.iter().map(|victim| (victim.namespace, victim.name, victim.container_name));
     let backing_off = in_logs(case, "container-backing-off").chain(in_events(case, "Pod", &["BackOff"]));
@@ -69,9 +66,7 @@ fn unready<'a>(case: &'a Case, failures: Vec<Trouble<'a>>, killed: &[Victim<'a>]
     let restarting: HashSet<_> =
         restarting.chain(backing_off.map(|seen| (seen.namespace, seen.name, seen.container))).collect();
     let states = live_containers(case).filter(|container| !container.is_ready()).filter_map(|container| {
-        let probe = Some(container.spec().key("readinessProbe")).filter(|probe| probe.exists())?;
-        let probed_from =
-            container.running_since()? + Span::seconds(probe.key("initialDelaySeconds").int().unwrap_or(0));
+        let probed_from = container.running_since()? + Probe::of(container, READINESS)?.delay();
         // Until its startup probe passes, nothing else is probed.
         let has_started = container.status.key("started").str() != "false";
         let since = container.unready_since().max(Some(probed_from));
@@ -81,54 +76,62 @@ fn unready<'a>(case: &'a Case, failures: Vec<Trouble<'a>>, killed: &[Victim<'a>]
     let is_lasting = |victim: &Victim| {
         let patience = match victim.times_seen() {
             _ if is_platform(victim.namespace) => IN_THE_PLATFORM,
-            OFTEN.. => WHEN_OFTEN,
-            _ => WHEN_SELDOM,
+            3.. if victim.why.get("lasting") == "yes" => Span(0),
+            5.. if victim.why.get("word") == "wrong-port" => Span::minutes(1),
+            10.. => Span::seconds(90),
+            _ => Span::minutes(5),
         };
-        let is_restarting = restarting.contains(&(victim.namespace, victim.name, victim.container_name));
         match victim.sightings.iter().find(|seen| seen.is_state()) {
-            _ if is_restarting => false,
             // Earlier failures may belong to an earlier rollout.
             Some(state) => case.now() - state.at >= patience,
-            None => !victim.is_over() && victim.times_seen() >= OFTEN && victim.outlasts(case, patience),
+            None => !victim.is_over() && victim.times_seen() >= 10 && victim.outlasts(case, patience),
         }
     };
-    let found = victims(case, kind::POD, states.chain(failures), is_stated).into_iter().filter(is_lasting);
-    found.map(|victim| victim.explained(case, "probe-error")).collect()
+    let sightings = states.chain(failures.all().filter(|seen| seen.reason == READINESS));
+    let found = victims(case, kind::POD, sightings, is_stated).into_iter();
+    let found = found.filter(|it| !restarting.contains(&(it.namespace, it.name, it.container_name)));
+    let explained = found.map(|victim| {
+        let victim = victim.explained(case, "probe-error");
+        Victim { why: failures.fault(case, spec(&victim), victim.telling.error), ..victim }
+    });
+    explained.filter(is_lasting).collect()
 }
 
 fn probe_of(victim: &Victim) -> &'static str {
     let says = |text: &str| victim.sightings.iter().any(|seen| seen.error.contains(text));
     match victim.telling.reason {
-        _ if !victim.sightings.iter().any(|seen| seen.reason == "Killing") => READINESS,
-        "Startup" => "Startup",
-        "Liveness" => "Liveness",
-        _ if says("startup probe") => "Startup",
-        _ => "Liveness",
+        _ if !victim.sightings.iter().any(restart::is_probe_kill) => READINESS,
+        STARTUP => STARTUP,
+        LIVENESS => LIVENESS,
+        _ if says("startup probe") => STARTUP,
+        _ => LIVENESS,
     }
 }
 
-/// `GET /healthz on port 8080`.
-fn action(probe: Value) -> Option<String> {
-    let (http, command) = (probe.key("httpGet"), probe.get("exec.command"));
-    if http.exists() {
-        Some(format!("GET {} on port {}", http.key("path").str(), http.key("port").str()))
-    } else if command.exists() {
-        Some(format!("running {}", innermost(&command.items().map(Value::str).join(" "))))
-    } else {
-        let port =
-            ["tcpSocket.port", "grpc.port"].into_iter().map(|path| probe.get(path)).find(|port| port.exists())?;
-        Some(format!("connecting to port {}", port.str()))
-    }
+fn spec<'a>(victim: &Victim<'a>) -> Option<Probe<'a>> {
+    Probe::of(victim.container()?, probe_of(victim))
+}
+
+fn reason(victim: &Victim) -> Reason {
+    let (deadly, readiness) = match victim.why.get("word") {
+        "port" | "wrong-port" => (Why::LivenessPort, Why::ReadinessPort),
+        "protocol" | "wrong-protocol" => (Why::LivenessProtocol, Why::ReadinessProtocol),
+        "path" => (Why::LivenessPath, Why::ReadinessPath),
+        "timing" | "too-early" => (Why::LivenessTiming, Why::ReadinessTiming),
+        "unhealthy" | "dropped" => (Why::LivenessUnhealthy, Why::ReadinessUnhealthy),
+        _ => return Why::Unknown.into(),
+    };
+    Reason::from(if probe_of(victim) == READINESS { readiness } else { deadly }).told(victim.why.get("cause"))
 }
 
 fn finding(case: &Case, group: &Group) -> Finding {
-    let lead = &group.lead;
-    let probe = probe_of(lead);
+    let (lead, who) = (&group.lead, group.who());
+    let (probe, spec) = (probe_of(lead), spec(lead));
     let (name, is_readiness) = (probe.to_lowercase(), probe == READINESS);
-    let spec = lead.container().map(|container| container.spec().key(&format!("{name}Probe")));
-    let how = spec.and_then(action).map(|action| format!(" ({action})")).unwrap_or_default();
-    let output =
-        Some(innermost(lead.telling.error)).filter(|output| lead.telling.reason == probe && !output.is_empty());
+    let how = spec.map(|spec| format!(" ({spec})")).unwrap_or_default();
+    // A server of another protocol answers with bytes that mean nothing to a reader.
+    let output = lead.telling.error.split(" \"\\x").next().map(innermost);
+    let output = output.filter(|output| lead.telling.reason == probe && !output.is_empty());
     let what = if is_readiness {
         let (container, period) = (lead.container_name, group.period(case));
         format!(
@@ -138,29 +141,21 @@ fn finding(case: &Case, group: &Group) -> Finding {
     } else {
         format!("{}, because the kubelet kills it when its {name} probe{how} fails.", restart::told(lead))
     };
+    let cause = after(": ", lead.why.get("cause"));
     let title = match (group.is_shared(), is_readiness) {
-        (true, _) => format!("Probes of {} time out on node {}", group.who(), group.subject.name),
-        (false, true) => format!("Readiness probe keeps {} out of service", group.who()),
-        (false, false) => format!("{probe} probe keeps restarting {}", group.who()),
+        (true, _) => format!("Probes of {who} time out on node {}", group.subject.name),
+        (false, true) if lead.object.is_some_and(|pod| !still_serving(case, pod).is_empty()) => {
+            format!("Readiness probe fails in the new pods of {who}{cause}")
+        }
+        (false, true) => format!("Readiness probe keeps {who} out of service{cause}"),
+        (false, false) => format!("{probe} probe keeps restarting {who}{cause}"),
     };
     let said = output.as_ref().map(|output| format!("The probe reports \"{output}\".")).unwrap_or_default();
-    let mut finding = group.finding(case, &RULE, title, &[what, said]);
-    finding.because(match (is_readiness, lead.why.get("word")) {
-        (false, "port") => Why::LivenessPort,
-        (false, "timing") => Why::LivenessTiming,
-        (false, "unhealthy") => Why::LivenessUnhealthy,
-        (true, "port") => Why::ReadinessPort,
-        (true, "timing") => Why::ReadinessTiming,
-        (true, "unhealthy") => Why::ReadinessUnhealthy,
-        _ => Why::Unknown,
-    });
+    let mut finding = group.finding(case, &RULE, title, &[what, said, lead.why.get("detail").to_owned()]);
+    finding.because(reason(lead));
+    finding.cite(spec.map(Probe::place));
     if !is_readiness {
-        finding.steps = restart::steps(lead);
-        let ending = lead
-            .container()
-            .and_then(Container::last_exit)
-            .map(|exit| format!(" Exit code {} only reflects the kill.", exit.code));
-        finding.rule_out(format!("The application does not crash by itself.{}", ending.unwrap_or_default()));
+        explain_kills(lead, &mut finding);
     }
     if output.is_none() {
         finding.lacks("No Event or kubelet line gives the probe's output.");
@@ -168,9 +163,26 @@ fn finding(case: &Case, group: &Group) -> Finding {
     if lead.why.get("scope") == "node" {
         group.needed_nodes(case, [Need::Memory, Need::Runtime], &mut finding);
     }
-    finding.needed(Need::Allowed, lead.reference(), group.moment(case));
+    if lead.why.get("lasting") != "yes" {
+        finding.needed([Need::Allowed, Need::Reaches], lead.reference(), group.moment(case));
+    }
     let advice = lead.why_or("advice", "Find why the check fails, or whether it checks the right thing");
     finding.advise(format!("{advice}: {}", command("describe", &lead.reference())));
-    finding.advise("Do not remove the probe: that hides the fault and sends traffic to a broken pod.");
+    finding.advise("Do not remove the probe: a broken pod would then go unnoticed.");
     finding
+}
+
+fn explain_kills(lead: &Victim, finding: &mut Finding) {
+    finding.steps = restart::steps(lead);
+    if lead.sightings.iter().any(|seen| seen.reason == restart::KILLING) {
+        let exit = lead.container().and_then(Container::last_exit);
+        let ending = exit.map(|exit| format!(" Exit code {} only reflects the kill.", exit.code));
+        finding.rule_out(format!("The application does not crash by itself.{}", ending.unwrap_or_default()));
+    } else {
+        finding.confidence = Confidence::Likely;
+        finding.lacks("No Killing Event is on record. The last run lasted just as long as the failing probe allows.");
+    }
+    if lead.why.get("word") == "too-early" {
+        finding.lacks("No run lived long enough to show whether the port opens later.");
+    }
 }

@@ -1,3 +1,4 @@
+use super::restart::is_starved;
 use crate::rules::common::trouble::got_further;
 use crate::rules::prelude::*;
 
@@ -26,7 +27,7 @@ fn check(case: &Case) -> Vec<Finding> {
             && !got_further(case, pod, seen, &["Pulling", "Pulled"])
     };
     let found = victims(case, kind::POD, events.chain(in_logs(case, "sandbox-not-created")), still_waits).into_iter();
-    let found = found.filter(|victim| victim.outlasts(case, Span::minutes(2)));
+    let found = found.filter(|victim| victim.outlasts(case, Span::minutes(2)) && !is_starved(case, victim));
     let mut found: Vec<_> = found.map(|victim| victim.explained(case, "sandbox-error")).collect();
     found.retain(|victim| victim.why.get("passing").is_empty() || victim.outlasts(case, Span::minutes(5)));
     if found.is_empty() {
@@ -82,6 +83,6 @@ fn finding(case: &Case, group: &Group, network_pods: &[Object]) -> Finding {
     let look_at = network_pods.first().map_or(lead.reference(), |pod| pod.reference());
     let advice = lead.why_or("advice", "Examine the network pod and the runtime on that node");
     finding.advise(format!("{advice}: {}", command("timeline", &look_at)));
-    finding.advise("Do not rebuild the network's databases or restart every network pod as a first move.");
+    finding.advise("Do not rebuild the network's databases as a first move. Do not restart every network pod.");
     finding
 }

@@ -1,5 +1,7 @@
 //! The scheduler's message, `0/6 nodes are available: 3 Insufficient cpu, 3 node(s) had …`, taken apart.
 
+use std::cmp::Reverse;
+
 use regex::Regex;
 use regex::regex;
 
@@ -8,11 +10,18 @@ use regex::regex;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Objection<'a> {
     NoNodes,
+    /// With the claim's name.
+    NoClaim(&'a str),
     Claim,
+    /// Another pod uses its ReadWriteOncePod claim.
+    ClaimInUse,
     /// `cpu`, `memory`, `pods`, or an extended resource.
     Lacks(&'a str),
+    NoVolume,
+    VolumeLimit,
     Volume,
     Ports,
+    SpreadLabel,
     Spread,
     Affinity,
     AntiAffinity,
@@ -29,6 +38,20 @@ pub struct Clause<'a> {
     pub text: &'a str,
 }
 
+impl Objection<'_> {
+    /// Whether nodes are turned down like this on purpose, in any cluster.
+    pub fn is_by_design(self) -> bool {
+        self >= Objection::Taint("", "")
+    }
+}
+
+impl Clause<'_> {
+    /// How many nodes it is about. One without a number is about the pod, and so about all.
+    pub fn nodes(self) -> usize {
+        self.text.split(' ').next().and_then(|number| number.parse().ok()).unwrap_or(usize::MAX)
+    }
+}
+
 fn preamble() -> &'static Regex {
     regex!(r"^0/([0-9]+) nodes are available:? ?")
 }
@@ -38,7 +61,7 @@ pub fn nodes_considered(message: &str) -> Option<usize> {
     preamble().captures(message)?.get(1)?.as_str().parse().ok()
 }
 
-/// The clauses of the first tally, with the one that matters most first.
+/// The clauses of the first tally, with the largest obstacle first, and last those that are by design.
 pub fn clauses(message: &str) -> Vec<Clause<'_>> {
     let tally = preamble().splitn(message, 2).last().unwrap_or_default();
     let tally = tally.split(". ").next().unwrap_or_default().split(" preemption: ").next().unwrap_or_default();
@@ -49,13 +72,17 @@ pub fn clauses(message: &str) -> Vec<Clause<'_>> {
     let texts =
         starts.zip(ends).filter_map(|(start, end)| tally.get(start..end)).map(|it| it.trim_matches([',', ' ', '.']));
     let mut clauses: Vec<_> = texts.map(|text| Clause { reason: reason(text), text }).collect();
-    clauses.sort();
+    clauses.sort_by_key(|clause| (clause.reason.is_by_design(), Reverse(clause.nodes()), *clause));
     clauses
 }
 
 fn reason(text: &str) -> Objection<'_> {
-    const SIGNS: [(&str, Objection); 17] = [
+    const SIGNS: [(&str, Objection); 21] = [
         ("no nodes available", Objection::NoNodes),
+        ("ReadWriteOncePod", Objection::ClaimInUse),
+        ("available persistent volumes to bind", Objection::NoVolume),
+        ("max volume count", Objection::VolumeLimit),
+        ("missing required label", Objection::SpreadLabel),
         ("PersistentVolumeClaim", Objection::Claim),
         ("persistentvolumeclaim ", Objection::Claim),
         ("Too many pods", Objection::Lacks("pods")),
@@ -75,6 +102,11 @@ fn reason(text: &str) -> Objection<'_> {
     ];
     if let Some((_, [key, value])) = regex!(r"\{([^:{} ]+): ?([^{}]*)\}").captures(text).map(|found| found.extract()) {
         return if key == crate::cluster::taint::CORDON { Objection::Cordon } else { Objection::Taint(key, value) };
+    }
+    if let Some((_, [name])) =
+        regex!(r#"persistentvolumeclaim "([^"]+)" not found"#).captures(text).map(|it| it.extract())
+    {
+        return Objection::NoClaim(name);
     }
     match text.split_once("Insufficient ") {
         Some((_, resource)) => Objection::Lacks(resource),

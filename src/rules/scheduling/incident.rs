@@ -15,6 +15,9 @@ const SLACK: Span = Span::seconds(30);
 /// A replacement appears when the evicted pod has stopped, or at once.
 const REPLACED_WITHIN: Span = Span::minutes(10);
 
+/// How long pods tolerate a node's failure by default.
+const TOLERATED_FOR: Span = Span::minutes(5);
+
 /// One NoExecute taint and its victims.
 #[derive(Default)]
 pub struct Incident<'a> {
@@ -26,6 +29,8 @@ pub struct Incident<'a> {
     pub evictions: Vec<Eviction<'a>>,
     /// The controller's lines about the failed nodes that got it.
     pub node_failures: Vec<Signal<'a>>,
+    /// A tolerated taint that kept the evictions from being called off when their node recovered.
+    pub bystander: Option<Taint<'a>>,
     /// Indexes of the waiting pods that it keeps from a node.
     pub blocked: Vec<usize>,
 }
@@ -50,6 +55,7 @@ impl<'a> Incident<'a> {
 
 /// What the nodes and the node controller's log say about taints.
 struct Witnesses<'a> {
+    case: &'a Case,
     standing: BTreeMap<&'a str, Vec<Taint<'a>>>,
     failures: BTreeMap<&'a str, Vec<Signal<'a>>>,
     recoveries: BTreeMap<&'a str, Vec<Signal<'a>>>,
@@ -71,6 +77,20 @@ impl<'a> Witnesses<'a> {
             .filter(|failure| before(&self.recoveries).is_none_or(|recovery| recovery.at < failure.at))
     }
 
+    /// The failure whose timer ran out at this eviction, although the node had recovered.
+    fn outlived_failure(&self, node: &str, eviction: &Eviction) -> Option<Signal<'a>> {
+        let is_due = |line: &&Signal| (eviction.at - (line.at + TOLERATED_FOR)).abs() <= SLACK;
+        let has_recovered = self.failure(node, eviction.at).is_none();
+        self.failures.get(node)?.iter().find(is_due).copied().filter(|_| has_recovered && !eviction.is_immediate)
+    }
+
+    /// Whether the evicted pod tolerated a taint. Once it is gone, a successor that lives with the taint shows that.
+    fn tolerated(&self, eviction: &Eviction, taint: Taint) -> bool {
+        let successor = || self.case.object(kind::POD, eviction.name.0, eviction.name.1);
+        let is_older = taint.added().is_none_or(|added| eviction.at - added > WAVE);
+        eviction.pod.or_else(|| successor().filter(|_| is_older)).is_some_and(|pod| taint.spares(pod))
+    }
+
     fn on_node(&self, node: &str, eviction: &Eviction) -> Option<Attribution<'a>> {
         let failure = self.failure(node, eviction.at);
         let fits = |taint: &&Taint| {
@@ -79,7 +99,7 @@ impl<'a> Witnesses<'a> {
                 taint.added().map_or(failure.is_none() || eviction.is_immediate || is_built_in(taint.key), |added| {
                     added <= eviction.at + SLACK && !(is_delayed_by_default && eviction.at - added > SLACK)
                 });
-            is_in_time && !eviction.pod.is_some_and(|pod| taint.spares(pod))
+            is_in_time && !self.tolerated(eviction, **taint)
         };
         let standing = self.standing.get(node).into_iter().flatten().filter(fits);
         // Pods that outlived an older taint tolerate it, so the newest is the one.
@@ -95,6 +115,7 @@ impl<'a> Witnesses<'a> {
                 .filter(|failure| {
                     eviction.at - failure.at <= if eviction.is_immediate { SLACK } else { Span::hours(2) }
                 })
+                .or_else(|| self.outlived_failure(node, eviction))
                 .map(|failure| (failure.get("key"), false, Some(failure))),
         }
     }
@@ -134,6 +155,7 @@ pub fn all<'a>(case: &'a Case, waiting: &[Waiting<'a>]) -> Vec<Incident<'a>> {
     let taints = taints.filter(|taint| taint.effect == NO_EXECUTE).collect_vec();
     let by_node = |signature| group_by(case.signals(signature), |line| line.get("node"));
     let mut witnesses = Witnesses {
+        case,
         latest_guess: None,
         standing: group_by(taints.iter().copied(), |taint| taint.node.name()),
         failures: by_node("taint-for-node-state"),
@@ -157,9 +179,17 @@ pub fn all<'a>(case: &'a Case, waiting: &[Waiting<'a>]) -> Vec<Incident<'a>> {
     for ((key, _), evictions) in by_key {
         incidents.extend(episodes(&evictions, WAVE, |(_, eviction)| eviction.at).map(|wave| incident(key, wave)));
     }
+    for incident in incidents.iter_mut().filter(|incident| !incident.node_failures.is_empty()) {
+        let late = incident.evictions.iter().find(|it| witnesses.outlived_failure(it.node, it).is_some());
+        let standing = late.and_then(|eviction| witnesses.standing.get(eviction.node));
+        incident.bystander = standing.into_iter().flatten().find(|taint| !is_built_in(taint.key)).copied();
+    }
     name_from_scheduler(case, incidents.iter_mut().filter(|incident| incident.key.is_empty()).collect());
     add_blocked(case, &mut incidents, waiting);
-    incidents.retain(|incident| !incident.evictions.is_empty() || !incident.blocked.is_empty());
+    // A taint of unknown age that one workload does not tolerate may never have evicted anything.
+    let is_sweeping = |incident: &Incident| !incident.blocked.iter().map(|pod| family(waiting[*pod].name)).all_equal();
+    incidents
+        .retain(|it| !it.evictions.is_empty() || (!it.blocked.is_empty() && it.period().is_some()) || is_sweeping(it));
     incidents
 }
 

@@ -7,10 +7,12 @@ mod eviction;
 mod incident;
 mod obstacle;
 mod placement;
+mod room;
 mod stuck;
 mod taint_eviction;
 mod unschedulable;
 mod waiting;
+mod wishes;
 
 pub(super) const FAMILY: super::Family = super::Family {
     rules: &[taint_eviction::RULE, unschedulable::RULE],

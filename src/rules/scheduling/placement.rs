@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
+use super::wishes::Wishes;
 use crate::cluster::quantity::quantity;
-use crate::cluster::selector::Selector;
 use crate::cluster::taint::{Taint, is_built_in};
 use crate::rules::prelude::*;
 
@@ -19,30 +19,22 @@ pub struct Placement<'a> {
 
 /// Works a placement out once for all pods that ask for the same.
 pub struct Placements<'a> {
+    pub case: &'a Case,
     pub nodes: Vec<Object<'a>>,
     known: HashMap<String, Rc<Placement<'a>>>,
 }
 
 impl<'a> Placements<'a> {
     pub fn new(case: &'a Case) -> Placements<'a> {
-        Placements { nodes: case.unparsed_objects(kind::NODE), known: HashMap::default() }
+        Placements { case, nodes: case.unparsed_objects(kind::NODE), known: HashMap::default() }
     }
 
     pub fn of(&mut self, pod: Object<'a>) -> Rc<Placement<'a>> {
-        let (selector, terms) = (pod.get("spec.nodeSelector"), required_terms(pod));
-        let wishes = serde_json::to_string(&[selector, terms, pod.get("spec.tolerations")]).unwrap_or_default();
+        let wishes = Wishes::of(self.case, pod);
+        let key = serde_json::to_string(&[wishes.selector, wishes.terms, pod.get("spec.tolerations")]);
         let work_out = || {
-            let mut placement = Placement::default();
-            let labels = Selector::of(selector);
-            let terms = terms
-                .items()
-                .map(|it| ["matchExpressions", "matchFields"].map(|key| Selector::of_expressions(it.key(key))))
-                .collect_vec();
-            let fits = |node: &&Object| {
-                let fits_term =
-                    |[labels, fields]: &[Selector; 2]| labels.matches_labels(**node) && fields.matches_fields(**node);
-                labels.matches_labels(**node) && (terms.is_empty() || terms.iter().any(fits_term))
-            };
+            let (mut placement, alternatives) = (Placement::default(), wishes.alternatives());
+            let fits = |node: &&Object| alternatives.iter().any(|all| all.iter().all(|wish| wish.fits(**node)));
             for node in self.nodes.iter().filter(fits) {
                 let taints: Vec<_> = Taint::all_of(*node).filter(|taint| !taint.admits(pod)).collect();
                 if taints.iter().all(|taint| is_built_in(taint.key)) {
@@ -58,30 +50,10 @@ impl<'a> Placements<'a> {
             }
             Rc::new(placement)
         };
-        self.known.entry(wishes).or_insert_with(work_out).clone()
+        self.known.entry(key.unwrap_or_default()).or_insert_with(work_out).clone()
     }
 }
 
-fn required_terms(pod: Object<'_>) -> Value<'_> {
-    pod.get("spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms")
-}
-
-/// A pod's node selector and required node affinity in words. Empty if it has neither.
-pub fn wishes(pod: Object) -> Vec<String> {
-    let selector = pod.get("spec.nodeSelector").entries().map(|(key, value)| format!("{key}={}", value.str()));
-    let tests = required_terms(pod)
-        .items()
-        .flat_map(|term| term.key("matchExpressions").items().chain(term.key("matchFields").items()));
-    let affinity = tests.map(|test| {
-        let values: Vec<_> = test.key("values").items().map(Value::str).collect();
-        format!("{} {} {}", test.key("key").str(), test.key("operator").str(), values.join(",")).trim_end().to_owned()
-    });
-    selector.chain(affinity).collect()
-}
-
-/// What the scheduler must find room for: all containers together, or the largest init container.
 pub fn request(pod: Object, resource: &str) -> f64 {
-    let each =
-        |path| pod.get(path).items().filter_map(move |it| quantity(it.get("resources.requests").key(resource).str()));
-    each("spec.initContainers").fold(each("spec.containers").sum(), f64::max)
+    pod::demand(pod.get("spec"), "requests", resource)
 }

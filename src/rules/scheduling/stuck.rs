@@ -4,10 +4,13 @@ use super::clause::Objection;
 use super::incident;
 use super::obstacle::Obstacle;
 use super::placement::{self, Placements};
+use super::room::Room;
 use super::waiting::Waiting;
 use crate::rules::prelude::*;
 
 const PATIENCE: Span = Span::minutes(1);
+/// An autoscaler looks at waiting pods every 10 seconds.
+const IF_HOPELESS: Span = Span::seconds(15);
 /// An API server pod takes some minutes to drain before its successor can have the node.
 const ROLLOUT: Span = Span::minutes(10);
 const NODE_UPDATE: Span = Span::minutes(30);
@@ -41,15 +44,30 @@ impl<'a> Stuck<'a> {
             }
             // Pods that ask for different nodes are short of different things.
             (_, Objection::Lacks(_), _) if self.obstacle.oversize(pod).is_none() => {
-                Shared::Obstacle(reason, pod.map(placement::wishes).unwrap_or_default())
+                Shared::Obstacle(reason, self.obstacle.wishes.clone())
             }
-            (_, Objection::Selector, Some(pod)) => Shared::Obstacle(reason, placement::wishes(pod)),
+            (_, Objection::Selector, Some(_)) => Shared::Obstacle(reason, self.obstacle.wishes.clone()),
             _ => Shared::Workload(self.workload.clone(), reason),
         }
     }
 
+    /// Whether nothing in the cluster is on its way to give it a node.
+    fn is_hopeless(&self, room: &Room) -> bool {
+        let (Some(pod), Some(placement)) = (self.waiting.pod, &self.obstacle.placement) else { return false };
+        let is_out_of_reach = match self.obstacle.reason {
+            Objection::Selector => placement.open.is_empty(),
+            Objection::Taint(..) => placement.open.is_empty() && self.obstacle.closed_by_it().next().is_some(),
+            Objection::Lacks(resource) if placement::request(pod, resource) > 0.0 => {
+                !pod.get("status.nominatedNodeName").exists() && !room.is_coming_free(&placement.open)
+            }
+            _ => false,
+        };
+        // The platform's pods wait for nodes that are still joining.
+        is_out_of_reach && !is_platform(pod.namespace())
+    }
+
     /// How long it may wait before that is a fault.
-    fn patience(&self, case: &Case, rolling: &HashSet<ObjectRef>) -> Span {
+    fn patience(&self, case: &Case, rolling: &HashSet<ObjectRef>, room: &Room) -> Span {
         let Stuck { waiting, obstacle, .. } = self;
         let needs_room = matches!(
             obstacle.reason,
@@ -64,17 +82,19 @@ impl<'a> Stuck<'a> {
         };
         match waiting.status {
             Status::Resolved => GIVEN_UP_AFTER,
+            _ if obstacle.oversize(waiting.pod).is_some() && !is_scaling() => IF_HOPELESS,
             _ if obstacle.lost_nodes().any(|taint| taint.node.is_updating()) => NODE_UPDATE,
             _ if self.displaced_by.is_none() && (may_be_rollout() || is_scaling()) => ROLLOUT,
+            _ if self.is_hopeless(room) => IF_HOPELESS,
             _ => PATIENCE,
         }
     }
 }
 
-pub fn groups<'a>(case: &'a Case, all: &'a [Waiting<'a>]) -> Vec<Vec<Stuck<'a>>> {
+pub fn groups<'a>(case: &'a Case, all: &'a [Waiting<'a>], room: &Room) -> Vec<Vec<Stuck<'a>>> {
     // The platform's pods are superseded while they wait in every install and update.
     let is_candidate = |pod: &Waiting| {
-        pod.episode.length() >= PATIENCE && !(pod.status == Status::Resolved && pod.name.0.starts_with("openshift-"))
+        pod.episode.length() >= IF_HOPELESS && !(pod.status == Status::Resolved && pod.name.0.starts_with("openshift-"))
     };
     if !all.iter().any(is_candidate) {
         return Vec::new();
@@ -93,7 +113,7 @@ pub fn groups<'a>(case: &'a Case, all: &'a [Waiting<'a>]) -> Vec<Vec<Stuck<'a>>>
         displaced_by: displaced.get(&index).copied(),
     });
     let is_overdue =
-        |pod: &Stuck| is_candidate(pod.waiting) && pod.waiting.episode.length() >= pod.patience(case, &rolling);
+        |pod: &Stuck| is_candidate(pod.waiting) && pod.waiting.episode.length() >= pod.patience(case, &rolling, room);
     let mut groups = Vec::new();
     for (_, mut group) in group_by(stuck, |pod| (pod.waiting.status == Status::Resolved, pod.shared())) {
         // A pod that has only just come joins a workload that is stuck already.

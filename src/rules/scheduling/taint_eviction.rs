@@ -3,7 +3,7 @@ use super::incident::{self, Incident};
 use super::obstacle::tally;
 use super::waiting::{self, Waiting};
 use super::{author, bystanders, family};
-use crate::cluster::taint::is_built_in;
+use crate::cluster::taint::{OUT_OF_SERVICE, is_built_in};
 use crate::rules::prelude::*;
 
 pub const RULE: Rule = Rule {
@@ -30,7 +30,7 @@ reasons! {
 }
 
 const UNNAMED: &str = "unknown";
-const DO_NOT_TOLERATE_ALL: &str = "Do not make pods tolerate every taint: they would then stay on failed nodes too. Deleting Pending pods changes nothing.";
+const DO_NOT_TOLERATE_ALL: &str = "Do not make pods tolerate every taint: they would then stay on failed nodes too.";
 
 fn check(case: &Case) -> Vec<Finding> {
     let waiting = waiting::all(case);
@@ -90,7 +90,8 @@ fn finding(case: &Case, incident: &Incident, blocked: &[&Waiting]) -> Option<Fin
     let may_be_node =
         |eviction: &&Eviction| is_built_in(incident.key) || (incident.key.is_empty() && !eviction.is_immediate);
     for eviction in incident.evictions.iter().filter(may_be_node).unique_by(|eviction| eviction.node) {
-        finding.needed(Need::Ready, ObjectRef::node(eviction.node), eviction.at);
+        let failure = incident.node_failures.first().filter(|_| incident.bystander.is_some());
+        finding.needed(Need::Ready, ObjectRef::node(eviction.node), failure.map_or(eviction.at, |line| line.at));
     }
     for taint in incident.standing.iter().filter(|taint| is_built_in(taint.key)) {
         finding.needed(Need::Ready, taint.node.reference(), case.now());
@@ -116,6 +117,7 @@ fn judge(case: &Case, incident: &Incident, blocked: &[&Waiting], has_stuck_pods:
         {
             Severity::Critical
         }
+        _ if incident.bystander.is_some() => Severity::Warning,
         Status::Resolved if is_gone || is_built_in(incident.key) => Severity::Info,
         _ => Severity::Warning,
     };
@@ -169,8 +171,19 @@ fn explain_built_in(incident: &Incident, finding: &mut Finding) {
     finding.tell(stated.chain(logged).unique_by(|step| step.text.clone()).take(TOLD));
     let look =
         finding.culprits.first().map(|node| format!(": {}", command("timeline", node))).unwrap_or(".".to_owned());
+    if let Some(other) = incident.bystander {
+        finding.say(format!(
+            "The node had recovered by then, but this Kubernetes calls off an eviction only when no NoExecute taint is left, \
+             and the node also has {other}."
+        ));
+        finding.cite([other.place()]);
+        finding.rule_out(format!("The taint {other} did not evict them: they tolerate it."));
+        finding.advise(format!("Find why the node was briefly not ready{look}"));
+        return finding.advise("Update Kubernetes: later releases call off such an eviction.");
+    }
     finding.advise(format!("Find what happened to the node; the taint goes when it recovers{look}"));
-    finding.advise("Do not remove the taint by hand, and do not force-delete stateful pods while the node may still be running them.");
+    finding.advise("Do not remove the taint by hand.");
+    finding.advise("Do not force-delete stateful pods while the node may still be running them.");
 }
 
 fn explain_custom(case: &Case, incident: &Incident, finding: &mut Finding) {
@@ -204,6 +217,14 @@ fn explain_custom(case: &Case, incident: &Incident, finding: &mut Finding) {
     }
     let look =
         finding.culprits.first().map(|node| format!(": {}", command("timeline", node))).unwrap_or(".".to_owned());
+    let targets =
+        if nodes.is_empty() { "NODE".to_owned() } else { nodes.iter().map(|node| shell_word(node)).join(" ") };
+    let remove = format!("`oc adm taint nodes {targets} {}`", shell_word(&format!("{}:NoExecute-", incident.key)));
+    if incident.key == OUT_OF_SERVICE {
+        finding.advise(format!("Check that the node has recovered, and that its pods have moved{look}"));
+        finding.advise(format!("Then remove the taint by hand, since Kubernetes never does: {remove}"));
+        return finding.advise("Do not tolerate this taint.");
+    }
     finding.advise(format!("Confirm that the taint was meant, and for these nodes{look}"));
     if finding.severity > Severity::Info && incident.key.is_empty() {
         finding.advise("Read the taint in the Nodes' `spec.taints`, and either give the workloads a toleration for it or remove it.");
@@ -221,10 +242,7 @@ fn explain_custom(case: &Case, incident: &Incident, finding: &mut Finding) {
         "If it was, add the toleration that the pods lack to the workloads that belong there, through their operator where they have one: `{{key: {:?}, {matcher}, effect: NoExecute}}`",
         incident.key
     ));
-    let targets =
-        if nodes.is_empty() { "NODE".to_owned() } else { nodes.iter().map(|node| shell_word(node)).join(" ") };
-    let removal = shell_word(&format!("{}:NoExecute-", incident.key));
-    finding.advise(format!("If it was not, remove it: `oc adm taint nodes {targets} {removal}`"));
+    finding.advise(format!("If it was not, remove it: {remove}"));
     finding.advise(DO_NOT_TOLERATE_ALL.to_owned());
 }
 

@@ -1,5 +1,5 @@
-use crate::rules::common::trouble::got_further;
-use crate::rules::common::trouble::stated;
+use super::attach::VOLUME_ATTACHMENT;
+use crate::rules::common::trouble::{got_further, stated};
 use crate::rules::prelude::*;
 
 pub const RULE: Rule = Rule {
@@ -10,7 +10,7 @@ Reads `FailedMount`, `FailedAttachVolume` and `FailedMapVolume` Events, the kube
 and waiting pods that mount a Secret or ConfigMap which their namespace's list lacks. It names the missing object, the \
 absent driver, the storage server's refusal, or for a Multi-Attach error the node that still holds the volume.
 
-It fires for pods that have waited 2 minutes and got no further. Failures before a pod started are told only if they \
+It fires for pods that have waited 2 minutes and got no further, and at once for an application's pod that lacks an object. Failures before a pod started are told only if they \
 lasted 10 minutes, and a running pod whose volume cannot be refreshed is left alone. Workloads that lack the same \
 object, or fail alike on one node, are one finding.",
     tested_on: &[TestedOn::Recording, TestedOn::Constructed],
@@ -21,7 +21,6 @@ object, or fail alike on one node, are one finding.",
 reasons! { #[tables("volume-error")] Unknown: "the volume does not become ready" }
 
 const PATIENCE: Span = Span::minutes(2);
-const VOLUME_ATTACHMENT: Kind = Kind::new("storage.k8s.io", "VolumeAttachment");
 const LATER_STEPS: [&str; 4] = ["AddedInterface", "FailedCreatePodSandBox", "Pulling", "Pulled"];
 /// A kind, the key of such a volume, and the key of its name.
 const MOUNTED_OBJECTS: [(&str, &str, &str); 2] =
@@ -34,12 +33,12 @@ fn check(case: &Case) -> Vec<Finding> {
     let still_waits =
         |pod: Object, seen: &[Trouble]| pod.is_being_created() && !got_further(case, pod, seen, &LATER_STEPS);
     let found = victims(case, kind::POD, sightings, still_waits).into_iter();
-    let found = found.filter(|victim| victim.outlasts(case, PATIENCE) && !only_failed_to_refresh(victim));
+    let found = found.filter(|victim| !only_failed_to_refresh(victim)).map(|victim| explained(case, victim));
     let common = |victim: &Victim| Common {
         object: if victim.why.get("scope") == "node" { victim.node() } else { victim.named_object() },
         reason: victim.reason_or(Why::Unknown).cause,
     };
-    let groups = groups(found.map(|victim| explained(case, victim)).collect(), 2, common);
+    let groups = groups(found.filter(|victim| victim.outlasts(case, PATIENCE)).collect(), 2, common);
     let attachments = LazyCell::new(|| {
         let attached = case.objects(VOLUME_ATTACHMENT).into_iter().filter(|it| it.get("status.attached").is_true());
         attached.map(|it| (it.get("spec.source.persistentVolumeName").str(), it)).collect::<HashMap<_, _>>()
@@ -84,7 +83,6 @@ fn explained<'a>(case: &Case, mut victim: Victim<'a>) -> Victim<'a> {
         return victim.explained(case, "volume-error");
     };
     victim.sightings.retain(|seen| !seen.is_state());
-
     let mut victim = victim.explained(case, "volume-error");
     if victim.why.get("cause").is_empty() {
         victim.why = case
@@ -106,6 +104,20 @@ fn only_failed_to_refresh(victim: &Victim) -> bool {
     }
 }
 
+fn volumes(case: &Case, victim: &Victim) -> Vec<ObjectRef> {
+    let claims = victim.object.into_iter().flat_map(Pod::claims);
+    let bound =
+        claims.filter_map(|name| given(case.object(kind::CLAIM, victim.namespace, name)?.get("spec.volumeName").str()));
+    let named = victim.telling.error.split("for volume \"").nth(1).and_then(|rest| rest.split('"').next());
+    bound.chain(named).map(|name| ObjectRef::global("PersistentVolume", name)).collect()
+}
+
+fn is_issued_by_service_ca(case: &Case, secret: &ObjectRef) -> bool {
+    let keys = ["beta", "alpha"].map(|stage| format!("service.{stage}.openshift.io/serving-cert-secret-name"));
+    let asks_for_it = |service: &Object| keys.iter().any(|key| service.annotation(key).str() == secret.name);
+    secret.kind == "Secret" && case.objects_in(kind::SERVICE, secret.namespace()).iter().any(asks_for_it)
+}
+
 fn finding(case: &Case, group: &Group, holder: Option<Object>) -> Finding {
     let lead = &group.lead;
     let (cause, named) = (lead.reason_or(Why::Unknown), lead.named_object());
@@ -118,7 +130,9 @@ fn finding(case: &Case, group: &Group, holder: Option<Object>) -> Finding {
         false => format!("The error ends in \"{}\".", innermost(lead.telling.error)),
     };
     let old_node = holder.map(|attachment| ObjectRef::node(attachment.node_name()));
-    let held = old_node.as_ref().map(|node| format!("The volume is still attached to node {}.", node.name));
+    let held = old_node
+        .as_ref()
+        .map(|node| format!("Volume {} is still attached to node {}.", lead.why.get("contested"), node.name));
     let waited =
         format!("Pod {} waited for a volume {}, and no container starts without it.", lead.name, group.period(case));
     let title = format!("Volume cannot be mounted for {}: {why}", group.who());
@@ -129,6 +143,14 @@ fn finding(case: &Case, group: &Group, holder: Option<Object>) -> Finding {
     let old_node = old_node.or(user.map(|pod| ObjectRef::node(pod.node_name())));
     if let Some(node) = old_node {
         finding.needed(Need::Ready, node, group.moment(case));
+    }
+    for volume in group.victims().flat_map(|victim| volumes(case, victim)) {
+        finding.needed(Need::Bound, volume, group.moment(case));
+    }
+    if named.as_ref().is_some_and(|secret| is_issued_by_service_ca(case, secret)) {
+        finding.say("The service CA should have issued that Secret for a Service.");
+        let issuer = ObjectRef::new("Deployment", "openshift-service-ca", "service-ca");
+        finding.needed(Need::Runs, issuer, group.moment(case));
     }
     finding.accuse(named.into_iter().chain(holder.into_iter().chain(user).map(Object::reference)));
     finding.rule_out("Images and the pod network play no part yet: volumes are mounted before either is needed.");

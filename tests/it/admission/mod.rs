@@ -1,6 +1,7 @@
 //! Refused requests and failed tests.
 
 mod access;
+mod causes;
 mod denied;
 mod failed_tests;
 mod webhooks;

@@ -34,8 +34,8 @@ fn the_clause_of_the_nodes_that_the_pod_was_meant_for_is_the_one() {
         ("1 Insufficient memory, 1 node(s) didn't match pod anti-affinity rules", json!({}), "enough free memory"),
         (APART, json!({}), "anti-affinity"),
         ("2 node(s) had volume node affinity conflict", json!({}), "can reach its volume"),
-        (unselected, on("infra"), "no node matches node-role.kubernetes.io/infra="),
-        (unselected, on_ssd, "no node matches disk In ssd"),
+        (unselected, on("infra"), "no node matches node-role.kubernetes.io/infra"),
+        (unselected, on_ssd, "no node matches disk=ssd"),
         (unselected, on("master"), "only control-plane nodes"),
     ];
     for (clauses, spec, expected) in cases {

@@ -1,6 +1,8 @@
 //! The rules about pods and claims.
 
+mod causes;
 mod last_words;
+mod probes;
 mod recorded;
 mod restarts;
 mod starts;

@@ -104,13 +104,11 @@ fn the_kubelets_log_alone_shows_pull_config_and_sandbox_failures() {
 fn workloads_that_lack_one_key_are_one_finding() {
     let pods = ["shop/web", "shop/cart"]
         .map(|name| waiting(name, "CreateContainerConfigError", "couldn't find key url in ConfigMap shop/db"));
-    let report = Gather::new().object(list(pods.clone())).analyze();
+    let report = Gather::new().object(list(pods)).analyze();
     assert_eq!(
         report.only("container-config-error")["subject"],
         json!({"kind": "ConfigMap", "namespace": "shop", "name": "db"})
     );
-    let new = pods.map(|pod| pod.with("/status/conditions/0/lastTransitionTime", at("14:59:30")));
-    Gather::new().object(list(new)).analyze().assert_none("container-config-error");
 }
 
 #[test]

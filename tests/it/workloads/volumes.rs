@@ -119,3 +119,76 @@ fn the_controller_managers_echoes_stand_in_for_events() {
     let report = Gather::new().control_plane_log("kube-controller-manager", "master-0", &log).analyze();
     assert_says(&report.only("claim-unbound")["title"], "shop/data: its storage class does not exist");
 }
+
+fn volume(name: &str, more: Value) -> Value {
+    let spec = json!({"storageClassName": "manual", "capacity": {"storage": "10Gi"}, "accessModes": ["ReadWriteOnce"]});
+    let labelled = object("v1", "PersistentVolume", name).with("/metadata/labels/disk", "ssd");
+    labelled.merged(json!({"spec": spec, "status": {"phase": "Available"}})).merged(more)
+}
+
+/// It is 10 seconds old.
+fn new_claim() -> Value {
+    claim("shop/data", "manual").with("/metadata/creationTimestamp", at("14:59:50")).merged(json!({"spec": {
+        "accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "10Gi"}}, "selector": {"matchLabels": {"disk": "ssd"}},
+    }}))
+}
+
+#[test]
+fn a_claim_is_compared_with_the_nearest_volume() {
+    let held =
+        |name, phase| json!({"spec": {"claimRef": {"namespace": "shop", "name": name}}, "status": {"phase": phase}});
+    let cases = [
+        (json!({"spec": {"capacity": {"storage": "5Gi"}}}), "capacity", "near has only 5Gi"),
+        (json!({"spec": {"accessModes": ["ReadOnlyMany"]}}), "access-mode", "near is ReadOnlyMany"),
+        (json!({"metadata": {"labels": {"disk": "hdd"}}}), "selector", "near does not match disk=ssd"),
+        (json!({"spec": {"volumeMode": "Block"}}), "volume-mode", "near is in Block mode"),
+        (held("other", "Bound"), "volume-taken", "near belongs to claim shop/other"),
+        (held("data", "Released"), "volume-released", "near is Released"),
+    ];
+    let far = volume("far", json!({"spec": {"capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteMany"]}}));
+    for (flaw, reason, told) in cases {
+        let report = Gather::new().object(list([new_claim(), far.clone(), volume("near", flaw)])).analyze();
+        assert_eq!(report.only("claim-unbound")["reason"], reason);
+        assert_says(&report.only("claim-unbound")["summary"], told);
+        if reason == "volume-released" {
+            assert_says(&report.only("claim-unbound")["next_steps"], "would start without its data");
+        }
+    }
+}
+
+#[test]
+fn a_new_claim_is_left_alone_if_a_volume_fits_or_a_provisioner_makes_one() {
+    Gather::new().object(list([new_claim(), volume("near", json!({}))])).analyze().assert_none("claim-unbound");
+    let small = volume("near", json!({"spec": {"capacity": {"storage": "5Gi"}}}));
+    let dynamic = class("manual", "Immediate").with("/provisioner", "disk.example.com");
+    Gather::new().object(list([new_claim(), small, dynamic])).analyze().assert_none("claim-unbound");
+}
+
+#[test]
+fn an_attachments_error_is_the_cause_of_its_pods_wait() {
+    let attachment = object("storage.k8s.io/v1", "VolumeAttachment", "csi-9")
+        .with("/spec", json!({"nodeName": "worker-1", "source": {"persistentVolumeName": "pvc-1"}}))
+        .with("/status", json!({"attached": false, "attachError": {"message": "rpc error: desc = disk not found"}}));
+    let waits = event(
+        "shop/db-0",
+        "FailedAttachVolume",
+        "AttachVolume.Attach failed for volume \"pvc-1\" : timed out",
+        ONGOING,
+    );
+    let report = Gather::new().object(list([attachment.clone(), creating("shop/db-0"), waits])).analyze();
+    assert_says(
+        &report.only("volume-attach-failing")["title"],
+        "pvc-1 cannot be attached to node worker-1: disk not found",
+    );
+    assert!(is_caused_by(report.only("volume-mount-failing"), report.only("volume-attach-failing")));
+    let new = attachment.with("/metadata/creationTimestamp", at("14:59:30"));
+    Gather::new().object(new).analyze().assert_none("volume-attach-failing");
+}
+
+#[test]
+fn the_controllers_own_line_shows_a_failing_attach() {
+    let message = r#"Operation for "{volumeName:kubernetes.io/csi/disk^v1 podName: nodeName:}" failed. Error: AttachVolume.Attach failed for volume "pvc-1" (UniqueName: "kubernetes.io/csi/disk^v1") from node "worker-1" : rpc error: code = Internal desc = disk limit reached"#;
+    let log: String = (50..60).map(|minute| klog(&format!("14:{minute}:00"), message)).collect();
+    let report = Gather::new().control_plane_log("kube-controller-manager", "master-0", &log).analyze();
+    assert_says(&report.only("volume-attach-failing")["title"], "disk limit reached");
+}
