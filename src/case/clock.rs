@@ -1,5 +1,7 @@
 //! One clock for the case: gives logs the years and zones that they lack.
 
+mod local;
+
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
@@ -17,6 +19,9 @@ use crate::time::{Span, Time};
 const SLACK_IN_GATHER: Span = Span::hours(26);
 /// A log that came separately may have been asked for weeks later.
 const SLACK_ELSEWHERE: Span = Span::hours(24 * 60);
+/// A log's last lines are from a clock that was set wrong if they leap this far.
+const LEAP: Span = Span::hours(24 * 180);
+const MOST_STRAY_LINES: usize = 3;
 const YEAR: Span = Span::hours(24 * 366);
 /// 29 February of the placeholder year.
 const LEAP_DAY: Range<Time> = Time(951_782_400_000_000)..Time(951_868_800_000_000);
@@ -33,6 +38,8 @@ pub struct Clock {
     calendars: Vec<(Range<FileId>, Calendar)>,
     for_other_files: Calendar,
     pub(super) zones: HashMap<FileId, TimeZone>,
+    /// For a log that ends with lines from the future, the last time before them.
+    true_ends: HashMap<FileId, Stamp>,
 }
 
 impl Default for Clock {
@@ -45,6 +52,7 @@ impl Default for Clock {
             calendars: Vec::new(),
             for_other_files: Calendar::until(Time(0)),
             zones: HashMap::new(),
+            true_ends: HashMap::new(),
         }
     }
 }
@@ -75,6 +83,10 @@ impl Calendar {
 }
 
 impl Clock {
+    pub(super) fn is_stray(&self, file: FileId, stamp: Stamp) -> bool {
+        self.true_ends.get(&file).is_some_and(|end| stamp.as_written() > end.as_written().map(|end| end + LEAP))
+    }
+
     /// The instant that a stamp in this file means.
     pub fn resolve(&self, file: FileId, stamp: Stamp) -> Option<Time> {
         let local = match stamp {
@@ -98,7 +110,10 @@ impl Case {
         self.read_pasted();
         let (gather, hosts) = (self.stated_gather(), self.host_clocks());
         let stated = gather.as_ref().map(|(end, _)| *end);
-        let stamps = self.files().flat_map(|(_, member)| &member.pieces).flat_map(|piece| [piece.first, piece.last]);
+        if stated.is_none() {
+            self.find_stray_ends();
+        }
+        let stamps = self.stamps().map(|(_, stamp)| stamp);
         let (yearless, dated): (Vec<Stamp>, _) = stamps.partition(|stamp| matches!(stamp, Stamp::Yearless(_)));
         let yearless: Vec<Time> = yearless.into_iter().filter_map(Stamp::as_written).collect();
         let has_yearless = !yearless.is_empty();
@@ -120,12 +135,51 @@ impl Case {
         self.clock.for_other_files = Calendar::until(horizon);
         (self.clock.is_stated, self.clock.is_dated) = (stated.is_some(), latest_dated.is_some());
         self.set_host_zones(&hosts);
+        self.set_saved_journals_zones(stated.or_else(|| self.files().filter_map(|(_, member)| member.latest).max()));
+        if let Some(printed) = self.pasted_at() {
+            self.set_pasted_logs_zones(printed);
+        }
         self.clock.now = stated.unwrap_or_else(|| self.latest_time());
         self.align_zones(settings);
         self.clock.now = stated.unwrap_or_else(|| self.latest_time());
         let notes = self.notes_on_dates(has_yearless);
         self.clock.inferred.splice(..0, notes);
         self.date_pasted_ages();
+    }
+
+    /// The times at both ends of each piece of each log.
+    fn stamps(&self) -> impl Iterator<Item = (FileId, Stamp)> {
+        let ends = self.files().flat_map(|(file, member)| {
+            member.pieces.iter().flat_map(move |piece| [(file, piece.first), (file, piece.last)])
+        });
+        let true_ends = self.clock.true_ends.iter().map(|(file, end)| (*file, *end));
+        ends.filter(|(file, stamp)| !self.clock.is_stray(*file, *stamp)).chain(true_ends)
+    }
+
+    fn find_stray_ends(&mut self) {
+        let leaps = |from: Stamp, to: Stamp| {
+            let is_dated = !matches!(from, Stamp::Yearless(_));
+            is_dated && from.as_written().is_some_and(|from| Some(from + LEAP) < to.as_written())
+        };
+        let found = self.files().filter_map(|(file, member)| {
+            let piece = member.pieces.last().filter(|piece| leaps(piece.first, piece.last))?;
+            let latest: Vec<Stamp> = self.index_of(file).with_text(piece, |text| {
+                let stamps =
+                    text.rsplit(|byte| *byte == b'\n').map(|line| record::peel(line, member.origin.format).stamp());
+                stamps.filter(|stamp| stamp.is_some()).take(2 * MOST_STRAY_LINES + 1).collect()
+            });
+            // They are few, and more lines than they say otherwise.
+            let end = latest[..latest.len().div_ceil(2)].iter().find(|stamp| leaps(**stamp, piece.last))?;
+            let note = format!(
+                "{} ends with a time in {}, which is taken for a wrong clock.",
+                member.path,
+                piece.last.as_written()?.format("%Y")
+            );
+            Some(((file, *end), note))
+        });
+        let (ends, notes): (_, Vec<String>) = found.unzip();
+        self.clock.true_ends = ends;
+        self.clock.inferred.extend(notes);
     }
 
     fn notes_on_dates(&self, has_yearless: bool) -> Vec<String> {
@@ -183,9 +237,7 @@ impl Case {
     }
 
     fn latest_time(&self) -> Time {
-        let in_logs = self.files().flat_map(|(file, member)| {
-            member.pieces.iter().filter_map(move |piece| self.clock.resolve(file, piece.last))
-        });
+        let in_logs = self.stamps().filter_map(|(file, stamp)| self.clock.resolve(file, stamp));
         let latest = in_logs.chain(self.files().filter_map(|(_, member)| member.latest)).max();
         // Objects are as of when they were printed. Logs beside them may be in any zone.
         let pasted = self.pasted_at().filter(|at| Some(*at + SLACK_IN_GATHER) > latest);

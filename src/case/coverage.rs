@@ -78,6 +78,7 @@ impl Case {
                     };
                     // Parallel tests print out of order.
                     let stamps = [span.first, span.last].into_iter().chain(pieces().filter(|_| key.0 == source::TEST));
+                    let stamps = stamps.filter(|stamp| !self.clock.is_stray(file, *stamp));
                     for time in stamps.filter_map(|stamp| self.clock.resolve(file, stamp)) {
                         spans
                             .entry(key)
@@ -103,9 +104,10 @@ impl Case {
         self.coverage().iter().filter(move |covered| covered.source == source)
     }
 
-    /// The time of a log's last line.
+    /// The time of a log's latest line, which `journalctl -r` prints first.
     pub fn log_end(&self, file: super::FileId) -> Option<Time> {
-        self.clock.resolve(file, self.member(file).pieces.last()?.last)
+        let pieces = &self.member(file).pieces;
+        self.clock.resolve(file, pieces.last()?.last).max(self.clock.resolve(file, pieces.first()?.first))
     }
 
     /// The logs of containers and nodes.

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::{Case, ObjectRef, Place};
 use crate::parse::object::EventFields;
@@ -13,8 +13,8 @@ type Row = (u32, u32);
 
 #[derive(Default)]
 pub(super) struct Events {
-    /// Those whose times differ from the index's, as they are ages that count from the case's clock.
-    delayed: HashMap<Row, EventFields>,
+    /// Those from terminal output, with what the index could not know of them.
+    pasted: HashMap<Row, EventFields>,
     by_time: OnceLock<Vec<Row>>,
     by_reason: OnceLock<HashMap<Box<str>, Vec<Row>>>,
     by_object_name: OnceLock<HashMap<u64, Vec<Row>>>,
@@ -105,23 +105,48 @@ impl Case {
         events.filter(|event| *event.object_kind == *object.kind && *event.object_name == *object.name).collect()
     }
 
-    pub(super) fn delay_events(&mut self) {
-        let mut delayed = HashMap::default();
+    /// Gives pasted Events the times and the namespaces that only the rest of the case tells.
+    pub(super) fn complete_pasted_events(&mut self) {
+        let mut namespaces = HashMap::<&str, HashMap<&str, &str>>::default();
+        let mut pasted = HashMap::default();
         for (number, index) in (0..).zip(&self.indexes) {
             for (row, event) in (0..).zip(index.events()) {
-                let delay = self.delay_of(self.file_id(number as usize, event.header.member));
-                if delay.0 != 0 {
-                    let [first, last] = [event.first, event.last].map(|time| time.map(|time| time + delay));
-                    delayed.insert((number, row), EventFields { first, last, ..event.clone() });
+                let file = self.file_id(number as usize, event.header.member);
+                if !self.member(file).origin.is_session || !event.header.uid.is_empty() {
+                    continue;
                 }
+                let [first, last] = [event.first, event.last].map(|time| time.map(|time| time + self.delay_of(file)));
+                let mut completed = EventFields { first, last, ..event.clone() };
+                if event.header.namespace.is_empty() {
+                    let of_kind = namespaces.entry(&event.object_kind).or_insert_with(|| {
+                        let objects = self.kinds_named(&event.object_kind).flat_map(|kind| self.unparsed_objects(kind));
+                        objects.map(|object| (object.name(), object.namespace())).collect()
+                    });
+                    completed.object_namespace = of_kind.get(&*event.object_name).copied().unwrap_or_default().into();
+                    completed.header.namespace = completed.object_namespace.clone();
+                }
+                pasted.insert((number, row), completed);
             }
         }
-        self.events = Events { delayed, ..Events::default() };
+        self.events = Events { pasted, ..Events::default() };
+    }
+
+    /// A pasted Event has a name of our making, so only its words show that the case has the Event itself.
+    fn without_pasted_repeats(&self, mut rows: Vec<Row>) -> Vec<Row> {
+        let pasted = &self.events.pasted;
+        let words = |row: &Row| {
+            let event = self.event_at(*row).fields;
+            (&event.object_name, &event.reason, &event.message)
+        };
+        let real: HashSet<_> =
+            rows.iter().filter(|row| !pasted.is_empty() && !pasted.contains_key(row)).map(words).collect();
+        rows.retain(|row| !pasted.contains_key(row) || !real.contains(&words(row)));
+        rows
     }
 
     fn event_at(&self, (index, row): Row) -> Event<'_> {
         let indexed = || &self.indexes[index as usize].events()[row as usize];
-        let fields = self.events.delayed.get(&(index, row)).unwrap_or_else(indexed);
+        let fields = self.events.pasted.get(&(index, row)).unwrap_or_else(indexed);
         let header = &fields.header;
         Event {
             fields,
@@ -141,7 +166,7 @@ impl Case {
                     .zip(index.events())
                     .filter(|(_, event)| !self.is_outdated(number as usize, event.header.member));
                 for (row, event) in current {
-                    let event = self.events.delayed.get(&(number, row)).unwrap_or(event);
+                    let event = self.events.pasted.get(&(number, row)).unwrap_or(event);
                     // Insights archives drop an Event's name.
                     let nameless = if event.header.name.is_empty() { &*event.message } else { "" };
                     let copy = (event.count, event.last, (number, row));
@@ -153,7 +178,7 @@ impl Case {
             }
             let mut rows: Vec<_> = newest.into_values().map(|(_, last, row)| (last, row)).collect();
             rows.sort_unstable();
-            rows.into_iter().map(|(_, row)| row).collect()
+            self.without_pasted_repeats(rows.into_iter().map(|(_, row)| row).collect())
         })
     }
 }

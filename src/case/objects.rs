@@ -2,7 +2,7 @@
 
 mod pasted;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::OnceLock;
 
 use itertools::Itertools;
@@ -197,6 +197,16 @@ impl Case {
         (!self.is_manifest(row)).then(|| if is_pasted { self.object_at(merged, row).detail() } else { Detail::Whole })
     }
 
+    /// `oc get pods` without `-n` does not show the namespace. Another file may have the same pod with it.
+    fn drop_rows_known_with_a_namespace(&self, rows: &mut Vec<Row>) {
+        let is_vague = |row: &Row| self.identity(*row).0.is_empty() && self.member_with(*row).origin.is_session;
+        if rows.iter().take_while(|row| self.identity(**row).0.is_empty()).any(is_vague) {
+            let placed = rows.iter().map(|row| self.identity(*row)).filter(|(namespace, _)| !namespace.is_empty());
+            let placed: HashSet<&str> = placed.map(|(_, name)| name).collect();
+            rows.retain(|row| !(is_vague(row) && placed.contains(self.identity(*row).1)));
+        }
+    }
+
     fn rows_of(&self, (index, table): (u32, u32)) -> impl Iterator<Item = Row> + use<> {
         let owner = &self.indexes[index as usize];
         (0..owner.headers(&owner.catalog.kinds[table as usize]).len() as u32).map(move |row| (index, table, row))
@@ -212,6 +222,7 @@ impl Case {
                 .collect_vec();
             rows.retain(|row| !self.is_outdated(row.0 as usize, self.header(*row).member));
             rows.retain(|row| !(self.is_manifest(*row) && self.was_listed(merged.kind(), self.identity(*row).0)));
+            self.drop_rows_known_with_a_namespace(&mut rows);
             // Of equal copies the first by path wins. That is the list, so one file is parsed for many objects.
             let newness = |row: &&Row| {
                 let header = self.header(**row);

@@ -43,6 +43,7 @@ pub struct Args {
 impl Args {
     pub(super) fn run(self, global: &Global) -> Result<Outcome> {
         let file_formats = self.out.iter().map(|path| Format::of_path(path)).collect::<Result<Vec<_>>>()?;
+        output::spare_inputs(&self.out, &self.inputs)?;
         let rules = self.rules.load(global)?;
         self.report.check(&rules)?;
         let investigation = global.open(&self.inputs, &rules)?;

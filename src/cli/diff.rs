@@ -43,6 +43,7 @@ pub struct Args {
 impl Args {
     pub(super) fn run(self, global: &Global) -> Result<Outcome> {
         let file_formats = self.out.iter().map(|path| format_of(path)).collect::<Result<Vec<_>>>()?;
+        output::spare_inputs(&self.out, [&self.before, &self.after])?;
         let rules = self.rules.load(global)?;
         let (before, after) = (open(&self.before, global, &rules)?, open(&self.after, global, &rules)?);
         let diff = diff::compare(&before, &after);

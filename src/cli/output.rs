@@ -1,12 +1,13 @@
 //! Results go to stdout or to a file, whole or not at all. Everything else goes to stderr.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 
+use crate::layout::is_own_output;
 use crate::wording::printable;
 
 /// Colour codes reach only a terminal that wants them.
@@ -24,6 +25,21 @@ pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
 /// One line on stderr.
 pub fn complain(label: &str, message: &str) {
     let _ = writeln!(io::stderr(), "{label}: {}", printable(message));
+}
+
+/// Refuses to write over an input, or over a file in an input folder other than an earlier report.
+pub fn spare_inputs<'a>(files: &[PathBuf], inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
+    let inputs: Vec<PathBuf> = inputs.into_iter().filter_map(|input| input.canonicalize().ok()).collect();
+    for file in files {
+        let Some(existing) = file.canonicalize().ok().filter(|existing| existing.is_file()) else { continue };
+        let mut head = Vec::new();
+        let read = fs::File::open(&existing).and_then(|content| content.take(64 << 10).read_to_end(&mut head));
+        // The shell empties a file before it redirects to it.
+        let is_replaceable = read.is_ok() && (head.is_empty() || is_own_output(&head));
+        let is_input = inputs.iter().any(|input| existing == *input || existing.starts_with(input) && !is_replaceable);
+        ensure!(!is_input, "{}: is an input, and would be overwritten; give --out another name", file.display());
+    }
+    Ok(())
 }
 
 /// Replaces the file in one step, so that a full disk or a kill leaves the old one or none.

@@ -187,17 +187,17 @@ impl<'a, 'scope> Cutter<'a, 'scope> {
         }
     }
 
-    /// Makes a member of each log in the session that `text` holds.
-    fn cut_sections(&mut self, entry: &Entry) {
-        let session = std::mem::take(&mut self.text);
-        for log in layout::logs_in(&session) {
+    /// Makes a member of each log within `text`.
+    fn cut_sections(&mut self, entry: &Entry, origin: &Origin) {
+        let whole = std::mem::take(&mut self.text);
+        for log in layout::sections(origin, &whole) {
             let mut entry = entry.clone();
             entry.position.push(log.first_line);
             let member = self.pass.register(&entry, log.origin);
-            self.text.extend_from_slice(&session[log.range]);
+            self.text.extend_from_slice(&whole[log.range]);
             self.cut_lines(&member, &mut io::empty(), &entry, false, log.first_line);
         }
-        self.text = session;
+        self.text = whole;
     }
 
     fn read_member(&mut self, entry: &Entry, content: &mut dyn Read) {
@@ -206,13 +206,19 @@ impl<'a, 'scope> Cutter<'a, 'scope> {
         let mut more = self.fill(content, BLOCK, entry);
         let path = entry.full_path();
         let mut origin = layout::classify(&path, &self.text);
-        let is_document = matches!(origin.format, Format::Objects | Format::Data);
+        if let Some(problem) =
+            blemish::of_false_archive(&self.text, &origin, &path).filter(|_| !entry.is_input() && !self.has_failed)
+        {
+            self.damaged(&entry.path, problem);
+            origin = Origin::default();
+        }
+        let is_document = origin.has_sections || matches!(origin.format, Format::Objects | Format::Data);
         let largest = self.pass.limits().max_document_size;
         if is_document && more {
             more = self.fill(content, (largest.as_u64().min(1 << 30) as usize).max(BLOCK) + 1, entry);
         }
         let is_too_large = is_document && (more || self.text.len() as u64 > largest.as_u64());
-        if is_too_large && origin.is_session {
+        if is_too_large && origin.has_sections {
             origin = layout::classify_as_one_output(&self.text[..self.text.len().min(BLOCK)]);
         }
         if is_too_large && !origin.format.is_log() {
@@ -222,9 +228,10 @@ impl<'a, 'scope> Cutter<'a, 'scope> {
             );
             origin.format = Format::Other;
         }
-        if origin.is_session {
-            self.cut_sections(entry);
-        } else if origin.format == Format::Objects {
+        if origin.has_sections {
+            self.cut_sections(entry, &origin);
+        }
+        if origin.format == Format::Objects && !origin.is_session {
             self.inspect_objects(entry, &path, &mut origin);
         }
         let format = origin.format;

@@ -10,6 +10,10 @@ pub fn classify(parts: &[&str], head: &[u8]) -> Option<Origin> {
             let run = if folder == "logs-previous" { Run::Previous } else { Run::Current };
             Origin::container_log(namespace, pod, container, run)
         }
+        [.., "namespaces", namespace, "pods", pod, container, file @ ("current.log" | "previous.log")] => {
+            let run = if file == "previous.log" { Run::Previous } else { Run::Current };
+            Origin::container_log(namespace, pod, container, run)
+        }
         [.., "config", "node", "logs", file] => {
             Origin::new(Format::Journal, source::KUBELET).on_node(file.strip_suffix(".log")?)
         }
@@ -28,7 +32,7 @@ fn document(folders: &[&str], name: &str, head: &[u8]) -> Option<Origin> {
         ([.., "events"], _) if opens_with("items") => return Some(objects_named("events")),
         // Operators' own resources come as a name, a kind and a spec, which is no API object.
         ([.., "config", "clusteroperator", _, _] | [.., "config", "clusteroperator", _, _, _], _) => Origin::default(),
-        _ if !opens_with("metadata") => return None,
+        _ if !["metadata", "TypeMeta", "ObjectMeta"].into_iter().any(opens_with) => return None,
         ([.., "config"], "version") => cluster_config("ClusterVersion"),
         ([.., "config"], "infrastructure" | "featuregate") => objects_named(name),
         ([.., "config"], "apiserver") => cluster_config("APIServer"),

@@ -7,6 +7,7 @@ mod insights;
 mod loose;
 mod must_gather;
 mod node_logs;
+mod own;
 mod prow;
 mod resource;
 mod session;
@@ -14,9 +15,11 @@ mod sonobuoy;
 mod sosreport;
 mod support_bundle;
 
+use std::ops::Range;
+
 pub use crate::parse::Format;
+pub use own::is_own_output;
 use serde::{Deserialize, Serialize};
-pub use session::logs_in;
 
 /// The names of the sources that signatures, rules and reports know. Any other log is named after its container or unit.
 pub mod source {
@@ -48,12 +51,21 @@ pub mod source {
     /// `timedatectl` or `date` on a node whose journal is in local time.
     pub const HOST_CLOCK: &str = "host-clock";
 
+    /// `crictl inspect`, which names the container whose log lies beside it.
+    pub const CONTAINER_INFO: &str = "container-info";
+    /// Objects in a form that is not read, such as the table of a custom kind.
+    pub const UNREAD: &str = "unread";
+    /// This program's own output.
+    pub const OWN: &str = "mustread";
+
     pub const CONTROL_PLANE: [&str; 4] = [CONTROLLER_MANAGER, API_SERVER, SCHEDULER, ETCD];
 
     /// The source of a journal line, from the name of the program that wrote it.
     pub fn of_program(program: &str) -> &str {
         match program {
-            "kubelet" | "hyperkube" | "kubenswrapper" | "atomic-openshift-node" | "origin-node" => KUBELET,
+            "kubelet" | "kubelet.sh" | "hyperkube" | "kubenswrapper" | "atomic-openshift-node" | "origin-node" => {
+                KUBELET
+            }
             "crio" | "containerd" => RUNTIME,
             "atomic-openshift-master-api" | "origin-master-api" => API_SERVER,
             "atomic-openshift-master-controllers" | "origin-master-controllers" => CONTROLLER_MANAGER,
@@ -95,8 +107,17 @@ pub struct Origin {
     pub is_excerpt: bool,
     /// Its objects are in what a terminal printed, and not in YAML or JSON.
     pub is_session: bool,
-    /// One command's output within a session, whose path and line numbers it shares.
+    /// Logs may lie within it, as in a session or a dump.
+    pub has_sections: bool,
+    /// A log within such a file, whose path and line numbers it shares.
     pub is_section: bool,
+}
+
+/// A log within a member.
+pub struct Section {
+    pub origin: Origin,
+    pub range: Range<usize>,
+    pub first_line: u32,
 }
 
 impl Origin {
@@ -129,7 +150,7 @@ impl Origin {
         Origin { container: String::new(), ..Origin::container_log(namespace, pod, program, Run::Current) }
     }
 
-    fn container_log(namespace: &str, pod: &str, container: &str, run: Run) -> Origin {
+    pub fn container_log(namespace: &str, pod: &str, container: &str, run: Run) -> Origin {
         // OpenShift 4.2 and 4.3 add the revision to the container's name, and call etcd's `etcd-member`.
         let program =
             container.trim_end_matches(|c: char| c.is_ascii_digit()).trim_end_matches('-').trim_end_matches("-member");
@@ -154,7 +175,7 @@ fn is_reserved(name: &str) -> bool {
     use source::*;
     CONTROL_PLANE.contains(&name)
         || [KUBELET, RUNTIME, AUDIT, TEST, EVENTS, OBJECTS, JOURNAL, UNKNOWN, GATHER].contains(&name)
-        || [ALERTS, ETCD_INFO, SERVER_VERSION, HOST_CLOCK].contains(&name)
+        || [ALERTS, ETCD_INFO, SERVER_VERSION, HOST_CLOCK, CONTAINER_INFO, UNREAD, OWN].contains(&name)
 }
 
 /// A layout's answer for the parts of a path and the member's first bytes, if the path is one of its own.
@@ -185,9 +206,16 @@ pub fn classify(path: &str, head: &[u8]) -> Origin {
     Origin { snapshot: is_snapshot(path), ..origin }
 }
 
-/// For a session that is too large to be read whole.
+/// The logs within a member, from all of its text.
+pub fn sections(whole: &Origin, text: &[u8]) -> Vec<Section> {
+    let mut sections = if whole.is_session { session::logs_in(text) } else { cluster_info::logs_in(text) };
+    sections.iter_mut().for_each(|section| section.origin.is_section = true);
+    sections
+}
+
+/// For a member that is too large to be cut into sections.
 pub fn classify_as_one_output(head: &[u8]) -> Origin {
-    loose::one_output(&[], head)
+    cluster_info::first_container(head).unwrap_or_else(|| loose::one_output(&[], head))
 }
 
 /// Whether a member lies among the older Insights archives that a must-gather brings along.

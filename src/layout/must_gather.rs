@@ -12,6 +12,9 @@ pub fn classify(parts: &[&str], head: &[u8]) -> Option<Origin> {
             let restarts = file.split('.').next().and_then(|number| number.parse().ok()).unwrap_or(0);
             Origin::container_log(namespace, pod, container, Run::Rotated(restarts))
         }
+        [.., "host_service_logs", "windows", "log_files", program, _] => {
+            Origin::new(Format::Journal, source::of_program(program))
+        }
         [.., "host_service_logs", _, file] => {
             Origin::new(Format::Journal, source::of_program(file.strip_suffix("_service.log")?))
         }

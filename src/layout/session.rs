@@ -1,19 +1,10 @@
 //! A terminal session. Its objects are read from the whole of it, and each log in it is a member of its own.
 
-use std::ops::Range;
-
 use regex::bytes::regex;
 
 use super::{Format, Origin, Run, loose, source};
 use crate::parse::pasted::command::{Command, Section, sections};
-use crate::parse::{self, colour, pasted};
-
-/// A log within a session.
-pub struct PastedLog {
-    pub origin: Origin,
-    pub range: Range<usize>,
-    pub first_line: u32,
-}
+use crate::parse::{self, colour, pasted, record};
 
 /// Whether it takes more than reading the text as one log or as documents.
 pub fn is_session(head: &[u8]) -> bool {
@@ -26,11 +17,11 @@ pub fn is_session(head: &[u8]) -> bool {
     sections.iter().filter(has_output).any(|section| match &*section.command.verb {
         "logs" => true,
         _ if section.command.prints_log() && outputs > 1 => true,
-        _ => !section.command.prints_documents() && pasted::is_readable(head, section),
+        _ => !section.command.prints_documents() && pasted::is_readable(&head[section.range.clone()], &section.command),
     })
 }
 
-pub fn logs_in(text: &[u8]) -> Vec<PastedLog> {
+pub fn logs_in(text: &[u8]) -> Vec<super::Section> {
     let log = |Section { command, mut range, mut first_line }: Section| {
         let output = &text[range.clone()];
         let origin = if command.verb == "logs" {
@@ -40,16 +31,20 @@ pub fn logs_in(text: &[u8]) -> Vec<PastedLog> {
             pod_log(&command, &String::from_utf8_lossy(&output[..start]), &output[start..])?
         } else if parse::lines(output).take(4).any(|(_, line)| line.trim_ascii_start().starts_with(b"Loaded: ")) {
             Origin::new(Format::Journal, source::JOURNAL)
-        } else if command.prints_documents()
-            || pasted::is_readable(text, &Section { command, range: range.clone(), first_line })
-        {
+        } else if command.prints_documents() || !has_timed_lines(output) && pasted::is_readable(output, &command) {
             return None;
         } else {
             Some(loose::one_output(&[], output)).filter(|origin| origin.format.is_log())?
         };
-        Some(PastedLog { origin: Origin { is_section: true, ..origin }, range, first_line })
+        Some(super::Section { origin, range, first_line })
     };
     sections(text).into_iter().filter_map(log).filter(|log| !text[log.range.clone()].trim_ascii().is_empty()).collect()
+}
+
+/// Without prompts, a log and a description may stand side by side.
+fn has_timed_lines(output: &[u8]) -> bool {
+    let unindented = parse::lines(output).filter(|(_, line)| !line.starts_with(b" "));
+    unindented.filter(|(_, line)| record::peel(line, Format::Journal).is_timed()).nth(1).is_some()
 }
 
 /// What `kubectl logs` says itself, before the log or in its place.

@@ -1,6 +1,6 @@
 //! A node's sosreport: its journals, its containers' logs and its time zone, out of some 50,000 files.
 
-use super::{Format, Origin, source};
+use super::{Format, Origin, loose, source};
 
 /// The folders at the top of a sosreport.
 const FOLDERS: [&str; 15] = [
@@ -22,10 +22,18 @@ const FOLDERS: [&str; 15] = [
 ];
 
 /// The logs in its `/var/log` are left to [`super::node_logs`].
-pub fn classify(parts: &[&str], _head: &[u8]) -> Option<Origin> {
+pub fn classify(parts: &[&str], head: &[u8]) -> Option<Origin> {
     Some(match *within(parts)? {
         ref path if is_clock(path) => Origin::new(Format::Other, source::HOST_CLOCK),
         ref path if is_journal(path) => Origin::new(Format::Journal, source::JOURNAL),
+        ["sos_commands", .., file] if file.starts_with("crictl_inspect_") => {
+            Origin::new(Format::Data, source::CONTAINER_INFO)
+        }
+        // The case names the container. Which signatures apply has to be told from the lines.
+        ["sos_commands", .., file] if file.starts_with("crictl_logs_") => {
+            let writer = Some(loose::writer(head)).filter(|writer| source::CONTROL_PLANE.contains(writer));
+            Origin::new(Format::Log, writer.unwrap_or(source::PODS))
+        }
         _ => return None,
     })
 }
@@ -34,7 +42,7 @@ pub fn classify(parts: &[&str], _head: &[u8]) -> Option<Origin> {
 pub fn is_unrelated(parts: &[&str]) -> bool {
     within(parts).is_some_and(|path| {
         let is_cluster_log = matches!(path, ["var", "log", "pods" | "containers" | "kube-apiserver", ..]);
-        !(is_clock(path) || is_journal(path) || is_cluster_log)
+        !(is_clock(path) || is_journal(path) || is_cluster_log || is_of_cluster(path))
     })
 }
 
@@ -45,6 +53,15 @@ fn within<'a>(parts: &'a [&'a str]) -> Option<&'a [&'a str]> {
         FOLDERS.contains(&parts[*at]) && (parts[*at].starts_with("sos_") || is_in_report())
     };
     (0..parts.len()).find(starts_at).map(|at| &parts[at..])
+}
+
+/// What `crictl`, `oc` or `kubectl` printed of containers and objects.
+fn is_of_cluster(path: &[&str]) -> bool {
+    match path {
+        ["sos_commands", "openshift" | "kubernetes" | "origin" | "microshift", ..] => true,
+        ["sos_commands", .., file] => file.starts_with("crictl_logs_") || file.starts_with("crictl_inspect_"),
+        _ => false,
+    }
 }
 
 fn is_clock(path: &[&str]) -> bool {

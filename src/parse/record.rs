@@ -92,7 +92,10 @@ fn text_journal(line: &[u8]) -> Option<Line<'_>> {
     let time_length = match line {
         [b'A'..=b'S', _, _, b' ', _, _, b' ', _, _, b':', _, _, b':', ..] => 13 + memchr(b' ', &line[13..])?,
         _ if starts_with_iso_time(line) => memchr(b' ', line)?,
-        _ => return None,
+        _ => match other_time_length(line) {
+            Some(length) => length,
+            None => return node_prefix(line),
+        },
     };
     let (host, rest) = split_word(&line[time_length + 1..]);
     let (writer, payload) = split_word(rest);
@@ -101,6 +104,26 @@ fn text_journal(line: &[u8]) -> Option<Line<'_>> {
         envelope_time: time,
         host: host.into(),
         writer: writer.into(),
+        payload: payload.into(),
+        ..Line::default()
+    })
+}
+
+/// `-o short-full`, `short-unix` and `short-monotonic`, and the usual form with the month in another language.
+#[cold]
+fn other_time_length(line: &[u8]) -> Option<usize> {
+    let time = regex::bytes::regex!(
+        r"(?-u)\A(?:\S+ \d{4}-\d\d-\d\d [\d:]{8} \S+|\d{10}\.\d{6}|\[ *\d+\.\d{6}\]| ?\S{2,12} [ \d]\d \d\d:\d\d:\d\d(?:\.\d+)?) "
+    );
+    time.find(line).map(|found| found.end() - 1)
+}
+
+/// `oc adm node-logs --path` puts the node's name before each line of a file.
+fn node_prefix(line: &[u8]) -> Option<Line<'_>> {
+    let (host, payload) = split_word(line);
+    let is_name = !host.is_empty() && host.iter().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.'));
+    (is_name && payload_stamp(payload).is_some()).then(|| Line {
+        host: host.into(),
         payload: payload.into(),
         ..Line::default()
     })
@@ -141,12 +164,14 @@ fn json_journal(line: &[u8]) -> Option<Line<'_>> {
 }
 
 /// The time that a payload states itself.
-fn payload_stamp(payload: &[u8]) -> Option<Stamp> {
+pub fn payload_stamp(payload: &[u8]) -> Option<Stamp> {
     let text = payload.trim_ascii_start();
     let after = |mark: &[u8]| memmem::find(text, mark).map(|at| &text[at + mark.len()..]);
     let parsed = match text {
         [b'{', ..] => {
-            let value = after(b"\"ts\":").or_else(|| after(b"\"time\":"))?;
+            let value =
+                [&b"\"ts\":"[..], b"\"time\":", b"timestamp\":", b"\"epochSecond\":"].into_iter().find_map(after)?;
+            let value = value.trim_ascii_start();
             return stamp::iso(value.get(1..)?).map(|(stamp, _)| stamp).or_else(|| epoch(value));
         }
         [b't', b'i', b'm', b'e', b'=', b'"', rest @ ..] => stamp::iso(rest),
@@ -173,10 +198,21 @@ fn test_result_stamp(line: &[u8]) -> Option<Stamp> {
 impl Line<'_> {
     /// The envelope's time if there is one: it has the year and zone that klog lacks.
     pub fn stamp(&self) -> Stamp {
-        let envelope = stamp::iso(self.envelope_time).or_else(|| stamp::month_first(self.envelope_time));
         let of_test = || test_result_stamp(&self.payload).or_else(|| stamp::ginkgo_suffix(&self.payload));
-        let stamp = self.journal_time.map(Stamp::Utc).or(envelope.map(|(stamp, _)| stamp));
+        let stamp = self.journal_time.map(Stamp::Utc).or_else(|| self.envelope_stamp());
         stamp.or_else(|| payload_stamp(&self.payload)).or_else(|| self.is_test.then(of_test)?).unwrap_or_default()
+    }
+
+    fn envelope_stamp(&self) -> Option<Stamp> {
+        let time = Some(self.envelope_time).filter(|time| !time.is_empty())?;
+        let after_weekday = || stamp::iso(split_word(time).1);
+        let parsed = stamp::iso(time).or_else(|| stamp::month_first(time)).or_else(after_weekday);
+        parsed.map(|(stamp, _)| stamp).or_else(|| epoch(time))
+    }
+
+    /// The envelope's time, if it is in a form that is not read.
+    pub fn unread_time(&self) -> Option<&[u8]> {
+        Some(self.envelope_time).filter(|time| !time.is_empty() && self.envelope_stamp().is_none())
     }
 
     pub fn is_timed(&self) -> bool {

@@ -11,8 +11,8 @@ const PROMPT: &str = concat!(
     r"|(?:PS )?[A-Z]:\\[^>\n]*>|PS /[^>\n]*>|(?:[$%>]|\xE2\x9D\xAF|\xE2\x9E\x9C)(?: |\r?$)",
     r"|(?:[#+] )?(?:sudo )?(?:(?:oc|kubectl) [a-z-]|systemctl status |journalctl -)|Script (?:started|done) on |```)[^\n]*",
 );
-/// `kubectl cluster-info dump` prints the pods' logs between its lists.
-const DUMPED_LOG: &str = r"^==== START logs for (?s:.*?)(?:==== END logs for [^\n]*|\z)";
+/// `kubectl cluster-info dump` prints the pods' logs between its lists, and a closing line.
+const DUMPED_LOG: &str = r"^==== START logs for (?s:.*?)(?:==== END logs for [^\n]*|\z)|^Cluster info dumped to [^\n]*";
 
 fn pattern(source: &str) -> Regex {
     Regex::new(&format!("(?m-u){source}")).expect("a valid pattern")

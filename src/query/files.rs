@@ -59,9 +59,12 @@ impl Filter {
                     || sources_of(member).any(|source| self.sources.iter().any(|typed| is_named(source, typed))))
                 && self.namespace.as_ref().is_none_or(|namespace| member.origin.namespace == *namespace)
         };
-        // A log within a session is a file of its own only where the session itself is not wanted.
-        let is_repeat =
-            |file| view.case.whole_file(file) != file && is_wanted(view.case.member(view.case.whole_file(file)));
+        // A log within a file counts by itself where that file is not wanted, or where it takes the log's times.
+        let is_repeat = |file| {
+            view.window.is_open()
+                && view.case.whole_file(file) != file
+                && is_wanted(view.case.member(view.case.whole_file(file)))
+        };
         view.case
             .files()
             .filter(|(file, member)| is_wanted(member) && !is_repeat(*file))

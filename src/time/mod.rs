@@ -21,8 +21,10 @@ impl Time {
         stamp::iso(text.as_bytes()).and_then(|(stamp, _)| stamp.utc())
     }
 
+    /// RFC 3339 has no year before the first, which an absurd duration in a log can lead to.
     pub fn timestamp(self) -> Timestamp {
-        Timestamp::from_microsecond(self.0).unwrap_or(Timestamp::UNIX_EPOCH)
+        const YEAR_ONE: i64 = -62_135_596_800_000_000;
+        Timestamp::from_microsecond(self.0.max(YEAR_ONE)).unwrap_or(Timestamp::UNIX_EPOCH)
     }
 
     /// `01:39:11`

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use crate::case::{Case, FileId, Object, ObjectRef, kind};
 use crate::index::Member;
-use crate::layout::Origin;
+use crate::layout::{Origin, Run, source};
 use crate::parse::pasted::{self, Detail, Printed, READ_FROM, UNDATED};
 use crate::time::{Span, Time};
 
@@ -25,15 +25,17 @@ impl Object<'_> {
 impl Case {
     pub(in crate::case) fn read_pasted(&mut self) {
         self.read_sessions(|_, _| Some(Span(0)));
-        self.attribute_pasted_logs();
+        self.set_origins(self.pasted_logs_origins());
+        self.set_origins(self.inspected_logs_origins());
     }
 
     /// `oc logs deploy/web` names neither pod nor container. They are those that the client would have picked.
-    fn attribute_pasted_logs(&mut self) {
-        let is_vague = |it: &Origin| it.is_section && !it.pod.is_empty();
+    fn pasted_logs_origins(&self) -> Vec<(FileId, Origin)> {
+        let is_named = |it: &Origin| !(it.namespace.is_empty() || it.container.is_empty() || it.pod.contains('/'));
+        let is_vague = |it: &Origin| it.is_section && !it.pod.is_empty() && !is_named(it);
         let logs = self.files().filter(|(_, member)| is_vague(&member.origin)).collect_vec();
         if logs.is_empty() {
-            return;
+            return Vec::new();
         }
         let pods = self.unparsed_objects(kind::POD).into_iter();
         let by_target: HashMap<String, Vec<Object>> = pods
@@ -57,18 +59,41 @@ impl Case {
                     .map_or_else(|| of_no_pod(origin), |pod| of_pod(origin, pod)),
             )
         });
-        for (file, origin) in found.collect_vec() {
+        found.collect()
+    }
+
+    /// A sosreport has `crictl logs ID` and `crictl inspect ID` in files that are named after the commands.
+    fn inspected_logs_origins(&self) -> Vec<(FileId, Origin)> {
+        let id = |file: FileId| self.member(file).path.rsplit('_').next();
+        let labels: HashMap<_, _> =
+            self.data(source::CONTAINER_INFO).map(|(file, it)| (id(file), it.root().get("status.labels"))).collect();
+        let logs = self.logs().filter(|file| !labels.is_empty() && self.member(*file).path.contains("crictl_logs_"));
+        let named = logs.filter_map(|file| {
+            let labels = labels.get(&id(file))?;
+            let [namespace, pod, container] = ["pod.namespace", "pod.name", "container.name"]
+                .map(|key| labels.key(&format!("io.kubernetes.{key}")).str());
+            let origin = Origin::container_log(namespace, pod, container, Run::Current);
+            // A log that was not searched for a component's faults must not count as that component's.
+            let was_searched =
+                !source::CONTROL_PLANE.contains(&&*origin.source) || origin.source == self.member(file).origin.source;
+            Some((file, if was_searched { origin } else { Origin { source: source::PODS.to_owned(), ..origin } }))
+        });
+        named.collect()
+    }
+
+    fn set_origins(&mut self, origins: Vec<(FileId, Origin)>) {
+        for (file, origin) in origins {
             let index = self.index_number(file);
             self.indexes[index].catalog.members[(file.0 - self.first_files[index]) as usize].origin = origin;
         }
     }
 
-    /// The file itself, or for a log within a session, that session. It comes right before its logs.
+    /// The file itself, or for a log within a file, that file. It comes right before its logs.
     pub fn whole_file(&self, file: FileId) -> FileId {
         (0..=file.0).rev().map(FileId).find(|file| !self.member(*file).origin.is_section).unwrap_or(file)
     }
 
-    /// The files as the input has them, without the logs that were cut from sessions.
+    /// The files as the input has them, without the logs that were cut from them.
     pub fn whole_files(&self) -> impl Iterator<Item = (FileId, &Member)> {
         self.files().filter(|(_, member)| !member.origin.is_section)
     }
@@ -89,20 +114,20 @@ impl Case {
 
     /// Moves the sessions that have only ages to the clock, once that is set.
     pub(in crate::case) fn date_pasted_ages(&mut self) {
-        if self.read_sessions(|case, file| Some(case.delay_of(file)).filter(|delay| *delay != Span(0))) > 0 {
-            self.delay_events();
+        self.read_sessions(|case, file| Some(case.delay_of(file)).filter(|delay| *delay != Span(0)));
+        if self.files().any(|(_, member)| member.origin.is_session) {
+            self.complete_pasted_events();
         }
     }
 
-    /// Gives their documents to the sessions for which there is a delay, and returns their number.
-    fn read_sessions(&mut self, delay: impl Fn(&Case, FileId) -> Option<Span>) -> usize {
+    /// Gives their documents to the sessions for which there is a delay.
+    fn read_sessions(&mut self, delay: impl Fn(&Case, FileId) -> Option<Span>) {
         let sessions = self.files().filter(|(_, member)| member.origin.is_session);
         let sessions = sessions.filter_map(|(file, _)| Some((file, delay(self, file)?))).collect_vec();
         for (file, delay) in &sessions {
             let (document, _) = pasted::parse(&self.bytes(*file), *delay, &self.limits);
             self.documents[file.0 as usize] = Box::new(document.compact()).into();
         }
-        sessions.len()
     }
 
     /// What a manifest says that an object was meant to be. It may show fields that a description does not.

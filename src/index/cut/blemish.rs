@@ -35,6 +35,20 @@ pub fn has_cut_line(text: &[u8], origin: &Origin) -> bool {
     }
 }
 
+/// What is wrong with a plain file that is named like an archive, unless it is a log or objects after all.
+pub fn of_false_archive(head: &[u8], origin: &Origin, path: &str) -> Option<String> {
+    regex::regex!(r"(?i-u)\.(?:tar(?:\.(?:gz|xz|zst|bz2))?|t[gx]z|tbz2?|zip|7z|rar)$").find(path)?;
+    let what = match origin.format {
+        _ if head.is_empty() => "is empty",
+        _ if regex::bytes::regex!(r"(?i-u)\A\s*<(?:!doctype|html|\?xml)").is_match(head) => {
+            "is a web page, not an archive"
+        }
+        Format::Other => "is no archive, despite its name",
+        _ => return None,
+    };
+    Some(format!("{what}; download it again"))
+}
+
 /// Whether this is YAML by `oc adm inspect` that lacks its end. Most such files still parse.
 pub fn is_cut_yaml(text: &[u8], origin: &Origin, path: &str) -> bool {
     is_inspected(origin, path) && text.starts_with(b"---\napiVersion: ") && !text.ends_with(b"\n")

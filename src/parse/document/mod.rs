@@ -67,6 +67,9 @@ impl Document {
         if let Some(source) = document.problem.as_ref().and_then(|_| transcript::documents_only(&document.source)) {
             document = Document::of_text(source, limits);
         }
+        if document.root().key("ObjectMeta").is_map() {
+            document = document.in_api_spelling(limits);
+        }
         Document { problem: document.problem.or(encoding_problem), ..document }
     }
 

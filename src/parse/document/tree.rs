@@ -1,5 +1,6 @@
 //! A value put together from text that is neither YAML nor JSON. Each part remembers where it was read.
 
+use heck::ToLowerCamelCase;
 use serde_json::Value as Json;
 
 use super::{Document, Tag, Tape, Value};
@@ -165,6 +166,20 @@ impl Tree {
 }
 
 impl Document {
+    /// The Insights Operator writes some objects with the names of Go's fields.
+    pub(super) fn in_api_spelling(self, limits: &Limits) -> Document {
+        let respelt = |value: Value| {
+            let entries = value.entries().map(|(key, value)| match key {
+                "Cert" => ("certificate".to_owned(), Tree::of_value(value, 0)),
+                key => (key.to_lower_camel_case(), Tree::of_value(value, 0)),
+            });
+            Tree::map(value.offset().unwrap_or(0) as usize, entries)
+        };
+        let parts = [("ObjectMeta", "metadata"), ("Spec", "spec"), ("Status", "status")];
+        let object = Tree::map(0, parts.map(|(key, name)| (name.to_owned(), respelt(self.root().key(key)))));
+        Document { problem: self.problem, ..Document::of_trees(self.source, &[object], &|_| Time(0), limits) }
+    }
+
     /// `printed` gives the time at which an offset of `source` was printed.
     pub fn of_trees(source: String, trees: &[Tree], printed: &dyn Fn(usize) -> Time, limits: &Limits) -> Document {
         let mut tape = Tape::default();

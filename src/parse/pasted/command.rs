@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use regex::regex;
 
-use crate::parse::{self, colour, transcript};
+use crate::parse::{self, transcript};
 
 /// One command's output. What stands before the first prompt has an empty command.
 pub struct Section {
@@ -27,6 +27,7 @@ pub struct Command {
     is_piped: bool,
 }
 
+const LONGEST_COMMAND: usize = 512;
 const TAKE_A_VALUE: [&str; 21] = [
     "-n",
     "--namespace",
@@ -54,10 +55,10 @@ const TAKE_A_VALUE: [&str; 21] = [
 impl Command {
     /// The command on a line, if the line is a prompt.
     fn on(line: &[u8]) -> Option<Command> {
-        if !transcript::is_prompt(line) {
+        let line = super::plain(&line[..line.len().min(LONGEST_COMMAND)]);
+        if !transcript::is_prompt(line.as_bytes()) {
             return None;
         }
-        let line = String::from_utf8_lossy(line);
         let known = regex!(r"(?:^|[\s$#%>/])(oc|kubectl|k|omc|systemctl|journalctl|dmesg|crictl)(?:\.exe)?(\s.*|$)");
         let Some(found) = known.captures(&line) else {
             // Programs print such lines too, as npm does `> app@1.0 start`.
@@ -130,7 +131,7 @@ pub fn sections(text: &[u8]) -> Vec<Section> {
     let mut sections = vec![Section { command: Command::default(), range: 0..text.len(), first_line: 1 }];
     let mut project = String::new();
     for (next_line, (offset, line)) in (2..).zip(parse::lines(text)) {
-        let Some(mut command) = Command::on(&colour::strip(line)) else { continue };
+        let Some(mut command) = Command::on(line) else { continue };
         let start = memchr::memchr(b'\n', &text[offset..]).map_or(text.len(), |length| offset + length + 1);
         if let Some(before) = sections.last_mut() {
             before.range.end = offset;

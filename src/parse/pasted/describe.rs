@@ -93,8 +93,18 @@ fn fields(entries: &[Entry]) -> Tree {
 
 fn value(entry: &Entry) -> Tree {
     /// Lists are printed like maps, so one with a single item can be told only by its name.
-    const LISTS: [&str; 7] =
-        ["Conditions", "Owner References", "Related Objects", "Versions", "History", "Webhooks", "Ingress"];
+    const LISTS: &[&str] = &[
+        "Conditions",
+        "Containers",
+        "Ports",
+        "Rules",
+        "Owner References",
+        "Related Objects",
+        "Versions",
+        "History",
+        "Webhooks",
+        "Ingress",
+    ];
     let children = &entry.children;
     let repeats = children.first().is_some_and(|first| children[1..].iter().any(|other| other.label == first.label));
     if !entry.value.is_empty() || children.is_empty() {

@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use super::outline::{self, Entry};
+use super::outline::Entry;
+use super::particular::*;
 use super::values::*;
 use super::{network, pod};
 use crate::parse::document::Tree;
@@ -45,13 +46,13 @@ pub const COMMON: &[Field] = &[
     ("Annotations", "metadata.annotations", annotations),
     ("Finalizers", "metadata.finalizers", words),
     ("Controlled By", "metadata.ownerReferences", controller),
-    ("Pod Template", "spec.template", pod::template),
     ("Conditions", "status.conditions", conditions),
 ];
 
 pub const COMMON_COLUMNS: &[Field] =
     &[("AGE", "metadata.creationTimestamp", ago), ("LABELS", "metadata.labels", labels)];
 
+const TEMPLATE: Field = ("Pod Template", "spec.template", pod::template);
 const SELECTOR: Field = ("Selector", "spec.selector", selector);
 const REPLICAS: Field = ("Replicas", "", |it| {
     const COUNTS: [(&str, &str); 6] = [
@@ -91,9 +92,7 @@ const CLAIM: &[Field] = &[
 const VOLUME: &[Field] = &[
     ("StorageClass", "spec.storageClassName", text),
     ("Status", "", phase),
-    ("Claim", "spec.claimRef", |it| {
-        it.tree(it.value.split_once('/').map(|(within, name)| json!({"namespace": within, "name": name})))
-    }),
+    ("Claim", "spec.claimRef", namespaced_name),
     ("Reclaim Policy", "spec.persistentVolumeReclaimPolicy", text),
     ("Access Modes", "spec.accessModes", access_modes),
     ("VolumeMode", "spec.volumeMode", text),
@@ -141,6 +140,7 @@ pub const FORMS: &[Form] = &[
         kind: "Deployment", short: "deploy", marks: &["StrategyType"],
         fields: &[
             SELECTOR,
+            TEMPLATE,
             REPLICAS,
             ("Replicas", "status.readyReplicas", |it| counts(it, &[("available", "")])),
             ("StrategyType", "spec.strategy.type", text),
@@ -155,6 +155,7 @@ pub const FORMS: &[Form] = &[
         kind: "DaemonSet", short: "ds", marks: &["Desired Number of Nodes Scheduled"],
         fields: &[
             SELECTOR,
+            TEMPLATE,
             ("Node-Selector", "spec.template.spec.nodeSelector", labels),
             ("Desired Number of Nodes Scheduled", "status.desiredNumberScheduled", number),
             ("Current Number of Nodes Scheduled", "status.currentNumberScheduled", number),
@@ -177,15 +178,15 @@ pub const FORMS: &[Form] = &[
     },
     Form {
         kind: "StatefulSet", short: "sts", marks: &["Update Strategy"],
-        fields: &[SELECTOR, REPLICAS, ("Update Strategy", "spec.updateStrategy.type", first_word)],
+        fields: &[SELECTOR, TEMPLATE, REPLICAS, ("Update Strategy", "spec.updateStrategy.type", first_word)],
         columns: &[READY_OF], ..APPS
     },
     Form {
-        kind: "ReplicaSet", short: "rs", marks: &["Replicas", "Pods Status"], fields: &[SELECTOR, REPLICAS],
+        kind: "ReplicaSet", short: "rs", marks: &["Replicas", "Pods Status"], fields: &[SELECTOR, TEMPLATE, REPLICAS],
         header: &["DESIRED", "CURRENT", "READY", "AGE"], columns: REPLICA_COLUMNS, ..APPS
     },
     Form {
-        kind: "ReplicationController", short: "rc", fields: &[("Selector", "spec.selector", labels), REPLICAS],
+        kind: "ReplicationController", short: "rc", fields: &[("Selector", "spec.selector", labels), TEMPLATE, REPLICAS],
         columns: REPLICA_COLUMNS.split_at(3).0, ..CORE
     },
     Form {
@@ -196,6 +197,7 @@ pub const FORMS: &[Form] = &[
         api_version: "batch/v1", kind: "Job", marks: &["Pods Statuses"],
         fields: &[
             SELECTOR,
+            TEMPLATE,
             ("Parallelism", "spec.parallelism", number),
             ("Completions", "spec.completions", number),
             ("Suspend", "spec.suspend", boolean),
@@ -352,6 +354,22 @@ pub const FORMS: &[Form] = &[
         kind: "Namespace", short: "ns", marks: &["Status"], fields: &[("Status", "status.phase", first_word)],
         columns: &[("STATUS", "status.phase", text)], ..GLOBAL
     },
+    Form {
+        api_version: "scheduling.k8s.io/v1", kind: "PriorityClass", short: "pc", marks: &["GlobalDefault"],
+        fields: &[("Value", "value", number), ("GlobalDefault", "globalDefault", boolean)],
+        header: &["VALUE", "GLOBAL-DEFAULT", "AGE"], columns: &[("VALUE", "value", number)], ..GLOBAL
+    },
+    Form {
+        api_version: "apiregistration.k8s.io/v1", kind: "APIService", header: &["SERVICE", "AVAILABLE", "AGE"],
+        columns: &[("SERVICE", "spec.service", namespaced_name), ("AVAILABLE", "status.conditions", availability)],
+        ..GLOBAL
+    },
+    Form {
+        api_version: "operators.coreos.com/v1alpha1", kind: "ClusterServiceVersion", short: "csv",
+        header: &["DISPLAY", "VERSION", "REPLACES", "PHASE"],
+        columns: &[("VERSION", "spec.version", text), ("REPLACES", "spec.replaces", text), ("PHASE", "status.phase", text)],
+        ..CORE
+    },
     Form { api_version: RBAC, kind: "RoleBinding", fields: BINDING, columns: &[("ROLE", "roleRef", reference)], ..CORE },
     Form { api_version: RBAC, kind: "ClusterRoleBinding", fields: BINDING, columns: &[("ROLE", "roleRef", reference)], ..GLOBAL },
     Form {
@@ -427,108 +445,4 @@ impl Form {
         let fitting = FORMS.iter().filter(|form| !form.header.is_empty() && form.header.iter().all(has));
         fitting.max_by_key(|form| form.header.len())
     }
-}
-
-fn default_class(entry: &Entry, is_default: bool) -> Tree {
-    entry.tree(is_default.then(|| json!({"storageclass.kubernetes.io/is-default-class": "true"})))
-}
-
-fn target_port(entry: &Entry) -> Tree {
-    entry.tree((!entry.value.starts_with('<')).then(|| number_or_text(entry.value)))
-}
-
-/// `25% max unavailable, 25% max surge`
-fn rolling_update(entry: &Entry) -> Tree {
-    let mut amounts = entry.value.split(", ").filter_map(|part| part.split(' ').next()).map(number_or_text);
-    entry.tree(json!({"maxUnavailable": amounts.next(), "maxSurge": amounts.next()}))
-}
-
-/// `Deployment pods: 1 current / 2 desired`
-fn scaled_pods(scaler: &Entry) -> Tree {
-    let pods = scaler.children.iter().find(|entry| entry.label.ends_with(" pods"));
-    pods.map(|it| counts(it, &[("current", "currentReplicas"), ("desired", "desiredReplicas")])).unwrap_or_default()
-}
-
-/// `Term 0: zone in [a, b]`
-fn node_terms(entry: &Entry) -> Tree {
-    let term = |term: &Entry| {
-        let lines = term.values().into_iter().map(|(at, line)| selector(&Entry::cell(at, "", line)));
-        let expressions = lines.flat_map(|it| it.key("matchExpressions").items().to_vec());
-        Tree::default().with("matchExpressions", Tree::list(term.at, expressions))
-    };
-    Tree::list(entry.at, entry.children.iter().map(term))
-}
-
-/// `Ready,SchedulingDisabled`
-fn node_status(entry: &Entry) -> Tree {
-    let ready = match entry.value.split(',').next() {
-        Some("Ready") => "True",
-        Some("NotReady") => "False",
-        _ => "Unknown",
-    };
-    let spec = json!({"unschedulable": entry.value.contains("SchedulingDisabled")});
-    entry.tree(json!({"spec": spec, "status": {"conditions": [{"type": "Ready", "status": ready}]}}))
-}
-
-fn roles(entry: &Entry) -> Tree {
-    let label = |role| (format!("node-role.kubernetes.io/{role}"), entry.tree(""));
-    Tree::map(entry.at, entry.value.split(',').filter_map(shown).map(label))
-}
-
-/// What all pods on a node ask for. The API has no such field, but the pods themselves are seldom pasted.
-fn requested(entry: &Entry) -> Tree {
-    let rows = outline::rows(entry.lines().get(1..).unwrap_or_default());
-    by_resource(&rows, "Requests")
-}
-
-fn by_resource(rows: &[Entry], column: &str) -> Tree {
-    let amounts = rows.iter().filter_map(|row| Some((row.of("Resource").to_owned(), first_word(row.child(column)?))));
-    rows.first().map(|first| Tree::map(first.at, amounts.filter(|(_, it)| it.str() != "-"))).unwrap_or_default()
-}
-
-/// A Secret's description shows the size of each value, or a token itself. Neither is kept.
-fn keys(entry: &Entry) -> Tree {
-    Tree::map(entry.at, entry.children.iter().map(|key| (key.label.to_owned(), key.tree(""))))
-}
-
-fn quota(entry: &Entry) -> Tree {
-    let rows = outline::rows(&entry.lines());
-    let [hard, used] = ["Hard", "Used"].map(|column| by_resource(&rows, column));
-    Tree::default().with("spec.hard", hard.clone()).with("status.hard", hard).with("status.used", used)
-}
-
-/// `pods: 3/10, requests.cpu: 1/2`
-fn listed_quota(entry: &Entry) -> Tree {
-    let side = |index: usize| {
-        let pairs = entry.value.split(", ").filter_map(|pair| pair.split_once(": "));
-        Tree::map(entry.at, pairs.map(|(resource, it)| (resource.to_owned(), entry.tree(it.split('/').nth(index)))))
-    };
-    Tree::default().with("spec.hard", side(1)).with("status.hard", side(1)).with("status.used", side(0))
-}
-
-fn limits(entry: &Entry) -> Tree {
-    let columns = [("Min", "min"), ("Max", "max"), ("Default Request", "defaultRequest"), ("Default Limit", "default")];
-    let rows = outline::rows(&entry.lines());
-    let limit = |rows: &[Entry]| {
-        let limit = rows[0].tree(json!({"type": rows[0].of("Type")}));
-        columns.iter().fold(limit, |limit, (column, key)| limit.with(key, by_resource(rows, column)))
-    };
-    Tree::list(entry.at, rows.chunk_by(|a, b| a.of("Type") == b.of("Type")).map(limit))
-}
-
-/// A column for each condition, beside the status that is bad for it. The row's message is of those that are bad.
-fn condition_columns(row: &Entry, conditions: &[(&str, &str)], message: &str) -> Tree {
-    let conditions = conditions.iter().filter_map(|(name, bad)| {
-        let cell = row.child(name).filter(|cell| shown(cell.value).is_some())?;
-        let mut condition = cell.tree(json!({"type": name, "status": cell.value}));
-        if let Some(message) = row.child(message).filter(|_| cell.value == *bad) {
-            condition.set("message", text(message));
-        }
-        // An operator's SINCE is of its availability, and the cluster's of its progress.
-        if *name == if row.child("DEGRADED").is_some() { "Available" } else { "Progressing" } {
-            condition.set("lastTransitionTime", row.child("SINCE").map(ago).unwrap_or_default());
-        }
-        Some(condition)
-    });
-    Tree::list(row.at, conditions)
 }

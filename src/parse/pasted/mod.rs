@@ -10,6 +10,7 @@ mod kinds;
 mod moment;
 mod network;
 mod outline;
+mod particular;
 mod pod;
 mod table;
 mod unit;
@@ -67,9 +68,8 @@ pub fn kind_named(name: &str) -> Option<&'static str> {
 }
 
 /// Whether any of a command's output is in a form that only this module reads.
-pub fn is_readable(text: &[u8], section: &Section) -> bool {
-    let text = String::from_utf8_lossy(&text[section.range.clone()]);
-    printed(&text, 0, &section.command).iter().any(|(_, object)| object.get("metadata.name").is_known())
+pub fn is_readable(output: &[u8], command: &Command) -> bool {
+    printed(&plain(output), 0, command).iter().any(|(_, object)| object.get("metadata.name").is_known())
 }
 
 /// What the index keeps of a session.
@@ -84,7 +84,7 @@ pub fn find(bytes: &[u8], limits: &Limits) -> Found {
 
 /// Its ages count from when the text says that it was printed, or else from [`UNDATED`], plus `later`.
 pub fn parse(bytes: &[u8], later: Span, limits: &Limits) -> (Document, Printed) {
-    let text = String::from_utf8_lossy(&colour::strip(bytes)).into_owned();
+    let text = plain(bytes);
     let (mut copies, mut listings, mut problem) = (Vec::new(), Vec::new(), None);
     for Section { command, range, .. } in command::sections(text.as_bytes()) {
         let (output, before) = (&text[range.clone()], copies.len());
@@ -120,6 +120,11 @@ pub fn parse(bytes: &[u8], later: Span, limits: &Limits) -> (Document, Printed) 
     (document, moments.printed)
 }
 
+/// Without colours, and without the no-break spaces that a web page keeps columns with. Line numbers hold.
+fn plain(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(&colour::strip(bytes)).replace('\u{a0}', " ")
+}
+
 /// Spaces stand for the warnings and errors that the client prints, so that offsets hold.
 fn without_remarks(output: &str) -> String {
     let remark = regex::regex!(r"(?m)^(?:Warning|Error|error|Error from server[^:\n]*): .*");
@@ -131,7 +136,7 @@ fn printed(output: &str, start: usize, command: &Command) -> Vec<(Output, Tree)>
     if command.prints_log() && command.verb != "systemctl" {
         return Vec::new();
     }
-    let lines = super::lines(output.as_bytes()).map(|(at, line)| (start + at, &output[at..at + line.len()]));
+    let lines = super::lines(output.as_bytes()).map(|(at, line)| (start + at, output[at..at + line.len()].trim_end()));
     let mut lines: Vec<Line> = lines.collect();
     // A ticket or a mail may indent all that is pasted.
     let indents =
@@ -175,6 +180,10 @@ fn lists(command: &Command, found: &[Tree]) -> Vec<Tree> {
     let list = |form: &Form| {
         let of_kind = found.iter().filter(|object| object.key("kind").str() == form.kind);
         let mut shown = of_kind.map(|object| object.get("metadata.namespace").str());
+        // Some descriptions do not show a namespace, so such an object could be any that seems to be absent.
+        if form.is_namespaced && shown.clone().any(str::is_empty) {
+            return None;
+        }
         let is_everywhere = !form.is_namespaced || command.is_for_all_namespaces();
         let namespace = if is_everywhere {
             "*"

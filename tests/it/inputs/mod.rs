@@ -1,7 +1,9 @@
 //! Whatever a customer sends, in whatever state.
 
 mod clock;
+mod collected;
 mod damage;
+mod journals;
 mod layouts;
 mod limits;
 mod lines;
@@ -9,6 +11,7 @@ mod loose;
 mod pack;
 mod packaging;
 mod pasted;
+mod strays;
 
 use std::ffi::OsStr;
 

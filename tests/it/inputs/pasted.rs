@@ -97,7 +97,7 @@ fn a_session_gives_one_finding_that_cites_its_lines_however_it_was_saved() {
     let session = sample("session.txt");
     let prompts = ["$ ", "% ", "# ", "ana@laptop:~/case$ ", "PS C:\\Users\\ana> "];
     let forms = prompts.map(|prompt| session.replace("[ana@bastion ~]$ ", prompt));
-    let saved = [session.replace('\n', "\r\n"), format!("\u{feff}{session}"), session.clone()];
+    let saved = [session.replace('\n', "\r\n"), format!("\u{feff}{session}"), session.replace(' ', "\u{a0}").replace("panic:\u{a0}no\u{a0}such\u{a0}table:\u{a0}", "panic: no such table: "), session.clone()];
     for form in forms.iter().chain(&saved) {
         let report = analyze_file("pasted.txt", form);
         assert_eq!(report.0["cluster"]["gathered_at"], "2025-03-31T09:01:00Z", "{:#}", report.0["clock"]);
@@ -153,6 +153,34 @@ fn a_manifest_is_no_object_where_a_whole_list_lacks_it() {
     assert!(!look_up(&case, &["get", "configmaps"]).stdout.contains("planned"));
     // Listing Secrets was forbidden, so nothing says that this one is not there.
     assert!(look_up(&case, &["get", "secrets"]).ok().contains("planned"));
+}
+
+#[test]
+fn files_of_one_command_each_tell_of_the_same_pod() {
+    let session = sample("session.txt");
+    let outputs: Vec<&str> = session.split("[ana@bastion ~]$ ").filter_map(|it| Some(it.split_once('\n')?.1)).collect();
+    let case = Gather::empty().file("pods.txt", outputs[1]).file("pod.txt", outputs[2]).file("events.txt", outputs[7]);
+    assert_eq!(items(&get(&case, "pods")["items"]).len(), 1);
+    assert_eq!(look_up(&case, &["events"]).ok().matches("Back-off").count(), 1);
+}
+
+#[test]
+fn a_log_that_is_pasted_beside_a_table_is_read_too() {
+    let table = "NAME   STATUS   ROLES    AGE   VERSION\na      Ready    worker   5m    v1.30.1\n";
+    let report = analyze_file("ticket.txt", format!("{}\n{table}", controller_log()));
+    assert_eq!((report.of(LATE).len(), &report.0["cluster"]["nodes"]["ready"]), (1, &json!(1)));
+}
+
+#[test]
+fn a_session_that_is_cut_or_mangled_anywhere_is_read_without_a_crash() {
+    let text = sample("session.txt") + &sample("kinds.txt");
+    let cuts = (0..text.len()).step_by(97).map(|at| text.floor_char_boundary(at));
+    let mangled = cuts.enumerate().map(|(number, at)| {
+        let (before, after) = text.split_at(at);
+        (number, [before, ["é", "\n", "\t:", ""][number % 4], &after[after.ceil_char_boundary(number % 50)..]].concat())
+    });
+    let case = mangled.fold(Gather::empty(), |case, (number, text)| case.file(&format!("{number}.txt"), text));
+    assert!(!case.analyze().findings().is_empty());
 }
 
 #[test]
