@@ -15,7 +15,7 @@ from pathlib import Path
 
 from . import cgroups, deps, gather
 from .cluster import Cluster
-from .faults import node_notready, ns_discovery, ownerless
+from .faults import ns_discovery, ownerless
 from .lab import Lab
 from .objects import obj
 from .scenarios import SCENARIOS
@@ -31,6 +31,7 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=1, help="picks names and delays (default: 1)")
     parser.add_argument("--out", required=True, type=Path, metavar="DIR")
     parser.add_argument("--kcm-verbosity", type=int, default=2, metavar="N", help="KCM's --v (default: 2)")
+    parser.add_argument("--settle", type=int, default=0, metavar="SECONDS", help="let the faults age this much longer (default: 0)")
     parser.add_argument("--cache", type=Path, metavar="DIR", help="for the binaries (default: $XDG_CACHE_HOME/faultlab)",
                         default=Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "faultlab"))
     parser.add_argument("--inside", type=Path, help=argparse.SUPPRESS)
@@ -77,7 +78,7 @@ def inner(args: argparse.Namespace) -> int:
         sys.exit("--inside is internal: it needs fresh pid and network namespaces")
     args.out.mkdir(parents=True, exist_ok=True)
     cluster = Cluster(args.inside, deps.install(args.cache.resolve(), args.kubernetes), args.kubernetes,
-                      names(args, "cluster"), SCENARIOS[args.scenario].nodes)
+                      names(args, "cluster"), SCENARIOS[args.scenario].nodes, SCENARIOS[args.scenario].tuning)
     try:
         record(args, cluster)
         return 0
@@ -116,6 +117,9 @@ def record(args: argparse.Namespace, cluster: Cluster) -> None:
     phase("faults")
     playing = {f.__name__.replace("_", "-"): pool.submit(f, lab, names(args, f.__name__)) for f in scenario.plays}
     faults = [{"fault": name, **truth} for name, future in playing.items() if (truth := future.result())]
+    dropped = [fault for fault in faults if "dropped" in fault]
+    faults = [fault for fault in faults if "dropped" not in fault]
+    time.sleep(args.settle)
     lab.done.set()
     if (failures := churn.result()) and ns_discovery not in scenario.plays:
         raise RuntimeError(f"unplanned test failures: {failures}")
@@ -126,7 +130,8 @@ def record(args: argparse.Namespace, cluster: Cluster) -> None:
 
     # Gather between two rounds of the CronJobs, and again if the state moved meanwhile.
     for _ in range(4):
-        wait("the CronJobs to rest", lambda: 8 < time.time() % 60 < 35 and all(j.condition("Complete") for j in lab.jobs.live()))
+        wait("the CronJobs to rest", lambda: lab.halted or (
+            6 < time.time() % 60 < 50 and all(j.condition("Complete") for j in lab.jobs.live(residents["namespace"]))))
         time.sleep(3)
         phase("gather")
         state = snapshot()
@@ -140,7 +145,7 @@ def record(args: argparse.Namespace, cluster: Cluster) -> None:
     # An accident would make the truth incomplete, so it fails the recording.
     if dead := [p.argv[0] for p in cluster.processes() if p.expected_to_run and p.popen.poll() is not None]:
         raise RuntimeError(f"unplanned exit of {dead}")
-    if lab.nodes.readiness and node_notready not in scenario.plays:
+    if any(node not in lab.doomed for _, node, _ in lab.nodes.readiness):
         raise RuntimeError(f"unplanned change of node readiness: {[(iso(at), *rest) for at, *rest in lab.nodes.readiness]}")
     if not faults and any(state.values()):
         raise RuntimeError(f"the cluster was not healthy: {state}")
@@ -149,7 +154,8 @@ def record(args: argparse.Namespace, cluster: Cluster) -> None:
     gather.pack(root, args.out / "must-gather.tar.gz", names(args, "archive"), host_paths)
     (args.out / "build-log.txt").write_text("\n".join(lab.build_log))
     truth = {"scenario": args.scenario, "kubernetes": args.kubernetes, "seed": args.seed, "kcm_verbosity": args.kcm_verbosity,
-             "nodes": [n.name for n in cluster.nodes], "phases": phases, "faults": faults, "state_at_gather": state,
+             "settle": args.settle, "nodes": [n.name for n in cluster.nodes], "phases": phases, "faults": faults, "state_at_gather": state,
+             "healthy": [ref for fault in faults for ref in fault.get("healthy", [])], "dropped": dropped,
              "residents": residents, "tests": [test.truth for test in lab.tests],
              "namespaces": [n.truth() for n in lab.namespaces.all()], "oc_complaints": complaints}
     (args.out / "truth.json").write_text(json.dumps(truth, indent=2) + "\n")

@@ -247,6 +247,7 @@ def node_notready(lab: Lab, names: Names) -> Json:
     lab.api.create(o.workload(names.name(), namespace, o.pod_spec(nodeSelector={o.HOSTNAME: node.name}, tolerations=brief)))
     pod = lab.ready(namespace, 1)[0]
     stopped = now()
+    lab.doomed.add(node.name)
     node.daemon("kubelet").kill()
     wait("the eviction", lambda: pod.terminating, 240)
     time.sleep(20)

@@ -19,6 +19,8 @@ class Lab:
         self.tests: list[Test] = []
         self.done = threading.Event()
         self.quiet = threading.Lock()  # held by a churn round, or by a fault that takes the API away
+        self.halted = False  # the control plane is broken for good: no churn, and no CronJob will finish
+        self.doomed: set[str] = set()  # nodes whose readiness is meant to change
         self.on_master = {o.HOSTNAME: cluster.master.name}
 
     def test(self, names: Names, sig: str, color: bool = False) -> Test:
@@ -26,6 +28,13 @@ class Lab:
         test = Test(self.api, self.build_log, title, names.namespace(), color)
         self.tests.append(test)
         return test
+
+    def halt(self) -> None:
+        """End the churn, ahead of a fault that no test would survive."""
+        self.halted = True
+        self.done.set()
+        with self.quiet:
+            wait("the CronJobs to rest", lambda: 8 < time.time() % 60 < 55 and all(j.condition("Complete") for j in self.jobs.live()))
 
     def namespace(self, names: Names) -> str:
         """A long-lived namespace that belongs to no test."""

@@ -24,7 +24,7 @@ def now() -> str | None:
     return iso(time.time())
 
 
-def wait(what: str, check: Callable[[], T | None], timeout: float = 180, every: float = 0.5) -> T:
+def wait(what: str, check: Callable[[], T | None], timeout: float = 300, every: float = 0.5) -> T:
     """Return the first truthy result of check(). A refused connection counts as "not yet"."""
     deadline = time.time() + timeout
     while time.time() < deadline:
