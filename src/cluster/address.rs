@@ -9,16 +9,26 @@ use regex::regex;
 use super::{Pod, workload};
 use crate::case::{Case, Object, ObjectRef, Place, kind};
 use crate::parse::document::Value;
+use crate::parse::pasted::Detail;
 
-/// A variable of a container. Its value may be a password, so only what [`Address`] takes from it may be told.
+/// A setting of a container. Its value may be a password, so only what [`Address`] takes from it may be told.
 #[derive(Clone)]
 pub struct Variable {
+    pub sort: Sort,
     pub name: String,
     pub value: String,
     /// The ConfigMap or Secret that holds it.
     pub source: Option<ObjectRef>,
     /// For a Secret the line of its name, so that no citation shows the value.
     pub place: Place,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sort {
+    Environment,
+    Command,
+    /// A key of a ConfigMap that the pod mounts.
+    File,
 }
 
 #[derive(Clone)]
@@ -42,24 +52,27 @@ pub enum Target {
 }
 
 impl Variable {
-    /// `variable DB_HOST, from Secret login`.
+    /// `variable DB_HOST in Secret login`.
     pub fn told(&self) -> String {
-        match (&self.source, self.name.is_empty()) {
-            (_, true) => "its command".to_owned(),
-            (Some(source), _) => format!("variable {} from {} {}", self.name, source.kind, source.name),
-            (None, _) => format!("variable {}", self.name),
+        let source = self.source.as_ref().map(|it| format!(" in {} {}", it.kind, it.name)).unwrap_or_default();
+        match self.sort {
+            Sort::Environment => format!("variable {}{source}", self.name),
+            Sort::Command => "its command".to_owned(),
+            Sort::File => format!("the file {}{source}", self.name),
         }
     }
 }
 
 /// The entries of a ConfigMap or a Secret, if it was gathered.
 fn entries(case: &Case, source: ObjectRef, key: Option<&str>) -> Vec<Variable> {
-    let Some(object) = case.resolve(&source) else { return Vec::new() };
-    let is_secret = source.kind == "Secret";
+    let (gathered, is_secret) = (case.resolve(&source), source.kind == "Secret");
+    // `describe` shows no Secret's values.
+    let whole = gathered.filter(|it| it.detail() == Detail::Whole);
+    let Some(object) = whole.or_else(|| case.manifest_of(&source)).or(gathered) else { return Vec::new() };
     let variable = |name: &str, value: Value, is_encoded: bool| {
         let decoded = || String::from_utf8(base64::prelude::BASE64_STANDARD.decode(value.str()).ok()?).ok();
         Some(Variable {
-            name: name.to_owned(),
+ sort: Sort::Environment, name: name.to_owned(),
             value: if is_encoded { decoded()? } else { value.str().to_owned() },
             source: Some(source.clone()),
             place: if is_secret { object.place() } else { object.place_of(value) },
@@ -89,8 +102,7 @@ pub fn variables(case: &Case, owner: Object, container: Value) -> Vec<Variable> 
             variables.extend(found.into_iter().map(|it| Variable { name: name.clone(), ..it }));
         }
         if value.exists() {
-            variables.push(Variable {
-                name,
+            variables.push(Variable { sort: Sort::Environment, name,
                 value: value.str().to_owned(),
                 source: None,
                 place: owner.place_of(value),
@@ -122,7 +134,7 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
     words.map(|word| word.trim_matches('.')).filter(|word| !word.is_empty())
 }
 
-/// The addresses in a container's variables, and the Services that its command names.
+/// The addresses in a container's variables, and in its command.
 pub fn of_container(case: &Case, owner: Object, container: Value) -> Vec<Address> {
     let variables = variables(case, owner, container);
     let address = |host: &str, port, host_from: &Variable, port_from: &Variable| Address {
@@ -145,7 +157,8 @@ pub fn of_container(case: &Case, owner: Object, container: Value) -> Vec<Address
         }
     }
     for part in ["command", "args"].into_iter().flat_map(|key| container.key(key).items()) {
-        let from = || Variable { name: String::new(), value: String::new(), source: None, place: owner.place_of(part) };
+        let (name, value, source) = Default::default();
+        let from = Variable { sort: Sort::Command, name, value, source, place: owner.place_of(part) };
         let is_service = |host: &&str| match Target::of(case, owner.namespace(), host) {
             Target::Service(service) => host.contains(".svc") || case.resolve(&service).is_some(),
             _ => false,
@@ -153,10 +166,23 @@ pub fn of_container(case: &Case, owner: Object, container: Value) -> Vec<Address
         // A bare word is a host only to a tool that takes one.
         let takes_host = regex!(r"\b(?:nc|ncat|nslookup|getent|dig|ping|pg_isready|mysqladmin|redis-cli|wait-for\S*) ");
         let bare = words(part.str()).filter(|_| takes_host.is_match(part.str())).map(|word| (word, None));
-        let named = hosts_in(part.str()).chain(bare).unique_by(|(host, _)| *host).filter(|(host, _)| is_service(host));
-        addresses.extend(named.map(|(host, port)| address(host, port, &from(), &from())));
+        let named = hosts_in(part.str()).chain(bare.filter(|(host, _)| is_service(host))).unique_by(|(host, _)| *host);
+        addresses.extend(named.map(|(host, port)| address(host, port, &from, &from)));
     }
     addresses
+}
+
+/// The addresses in the ConfigMaps that a pod mounts. Many are in comments, or never called.
+pub fn in_files(case: &Case, pod: Object) -> Vec<Address> {
+    let mounted = pod.get("spec.volumes").items().map(|volume| volume.get("configMap.name").str());
+    let files = mounted.flat_map(|name| entries(case, ObjectRef::new("ConfigMap", pod.namespace(), name), None));
+    let addresses = |file: Variable| {
+        let from = Variable { sort: Sort::File, value: String::new(), ..file };
+        let keyed = regex!(r#"(?im)host(?:name)?["']?\s*[:=]\s*["']?([a-z0-9][a-z0-9.-]*)["',;]*\s*$"#).captures_iter(&file.value);
+        let hosts = hosts_in(&file.value).chain(keyed.filter_map(|found| Some((found.get(1)?.as_str(), None))));
+        hosts.map(|(host, port)| Address { host: host.to_owned(), port, host_from: from.clone(), port_from: from.clone() }).collect_vec()
+    };
+    files.flat_map(addresses).collect()
 }
 
 /// The Services that exist and that any container of a pod or a workload is told to call, each with its line.

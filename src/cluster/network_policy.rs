@@ -4,6 +4,7 @@ use super::selector::Selector;
 use super::service::declared_ports;
 use crate::case::{Case, Kind, Object, kind};
 use crate::parse::document::Value;
+use crate::parse::pasted::Detail;
 
 const NETWORK_POLICY: Kind = Kind::new("networking.k8s.io", "NetworkPolicy");
 /// OpenShift's DNS pods listen on 5353, and a policy sees the port after the Service's translation.
@@ -89,7 +90,12 @@ fn blocks<'a>(
     let any_or_all =
         |list: Value, fits: &dyn Fn(Value) -> bool| list.items().next().is_none() || list.items().any(fits);
     let allows = |rule: Value| any_or_all(rule.key(peers), &is_peer) && any_or_all(rule.key("ports"), &is_port);
-    let policies: Vec<_> = case.objects_in(NETWORK_POLICY, pod.namespace()).into_iter().filter(isolates).collect();
+    let whole = |policy: Object<'a>| match policy.detail() {
+        Detail::Whole => Some(policy),
+        _ => case.manifest_of(&policy.reference()),
+    };
+    let all = case.objects_in(NETWORK_POLICY, pod.namespace()).into_iter().map(whole).collect::<Option<Vec<_>>>()?;
+    let policies: Vec<_> = all.into_iter().filter(isolates).collect();
     let is_open = policies.is_empty()
         || pod.get("spec.hostNetwork").is_true()
         || policies.iter().any(|policy| policy.get(rules).items().any(allows));

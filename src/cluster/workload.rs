@@ -6,6 +6,7 @@ use itertools::Itertools;
 use super::Pod;
 use crate::case::{Case, Kind, Object, ObjectRef, kind};
 use crate::parse::document::Value;
+use crate::parse::pasted::Detail;
 
 pub const CRON_JOB: Kind = Kind::new("batch", "CronJob");
 pub const DAEMON_SET: Kind = Kind::new("apps", "DaemonSet");
@@ -22,6 +23,12 @@ pub fn template(object: Object<'_>) -> Value<'_> {
         "CronJob" => object.get("spec.jobTemplate.spec.template"),
         _ => object.get("spec.template"),
     }
+}
+
+/// What holds a pod's whole specification: itself, or for one that was only described, its workload or that one's manifest.
+pub fn specified<'a>(case: &'a Case, pod: Object<'a>) -> Option<Object<'a>> {
+    let whole = |object: Object<'a>| (object.detail() == Detail::Whole).then_some(object);
+    whole(pod).or_else(|| whole(case.resolve(&pod.workload())?)).or_else(|| case.manifest_of(&pod.workload()))
 }
 
 /// The specifications of the containers of a pod or a template, init containers first.

@@ -11,7 +11,7 @@ Reads the conditions, phase and error fields of custom resources and of every ki
 replica counts of workloads. It quotes the message that is most likely to hold the cause. Objects of one kind and \
 namespace that say the same are one finding, linked to the faults of what they own or refer to.
 
-It waits 2 minutes, or 10 in the platform's namespaces and for a workload that is only short of pods. It is quiet about \
+It waits 2 minutes, or 10 in the platform's namespaces and for a workload whose pods may still be starting. It is quiet about \
 what is paused, suspended or being deleted, and about a workload whose pods another rule explains. A run that failed and \
 ended over an hour before the gather, such as a build or a backup, is `info`, and so is one of OpenShift's own objects that \
 is only degraded: its operator says so if that matters.",
@@ -27,6 +27,8 @@ reasons! {
 
 const PATIENCE: Span = Span::minutes(2);
 const LONG_PATIENCE: Span = Span::minutes(10);
+/// Its containers are ready, and a controller withholds its word.
+const GATED: &str = "ReadinessGatesNotReady";
 const HISTORY: Span = Span::hours(1);
 /// Their own rules know when such a state is harmless.
 const JUDGED_ELSEWHERE: [&str; 18] = [
@@ -99,11 +101,11 @@ impl<'a> Sick<'a> {
         if is_halted || object.deleted().is_some() || workload::is_scaled_to_zero(object) {
             return None;
         }
-        let (state, why) = unwell::of(object)
-            .map(|it| (it, Why::Condition))
-            .or_else(|| Some((short(case, object)?, Why::Replicas)))?;
         let is_workload = workload::SERVING.contains(&object.kind);
-        let patience = if is_workload || is_platform(object.namespace()) { LONG_PATIENCE } else { PATIENCE };
+        let short = is_workload.then(|| short(case, object)).flatten().map(|state| (state, Why::Replicas));
+        let (state, why) = short.or_else(|| Some((unwell::of(object)?, Why::Condition)))?;
+        let may_be_starting = is_workload && state.reason != GATED;
+        let patience = if may_be_starting || is_platform(object.namespace()) { LONG_PATIENCE } else { PATIENCE };
         // Of loose files the latest time stands for the gather, and that may be this very condition's.
         let is_timed = case.clock.is_stated || is_workload;
         let is_young = is_timed && state.since.or(object.created()).is_some_and(|since| case.now() - since < patience);
@@ -116,10 +118,15 @@ fn short<'a>(case: &'a Case, object: Object<'a>) -> Option<Unwell<'a>> {
     let (ready, wanted) = workload::readiness(object).filter(|(ready, wanted)| ready < wanted)?;
     let reference = object.reference();
     let pods = case.objects_in(kind::POD, object.namespace()).into_iter().filter(|pod| pod.workload() == reference);
-    let changes = pods.flat_map(|pod| [pod.created(), pod.condition("Ready").and_then(|it| it.since)]);
+    let pods = pods.collect_vec();
+    let changes = pods.iter().flat_map(|pod| [pod.created(), pod.condition("Ready").and_then(|it| it.since)]);
     let since = changes.chain(object.conditions().map(|it| it.since)).max()?;
-    let sign = format!("{ready} of {} ready", count(wanted, "pod"));
-    Some(Unwell { sign, reason: "", message: "", since, place: object.place() })
+    let of_pod = || pods.iter().filter(|pod| pod.is_unready()).find_map(|pod| pod.condition("Ready"));
+    let (reason, message, place) = match object.when_true("ReplicaFailure").or_else(of_pod) {
+        Some(condition) => (condition.reason, condition.message, condition.place()),
+        None => unwell::of(object).map_or(("", "", object.place()), |it| (it.reason, it.message, it.place)),
+    };
+    Some(Unwell { sign: format!("{ready} of {} ready", count(wanted, "pod")), reason, message, since, place })
 }
 
 fn finding(case: &Case, alike: &[Sick]) -> Finding {

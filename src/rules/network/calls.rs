@@ -179,8 +179,8 @@ fn in_lines<'a>(case: &'a Case, container: Container<'a>, lines: &[TextLine]) ->
     if failures.is_empty() {
         return Vec::new();
     }
-    let (namespace, addresses) =
-        (container.pod.namespace(), address::of_container(case, container.pod, container.spec()));
+    let (pod, namespace) = (container.pod, container.pod.namespace());
+    let addresses = [address::of_container(case, pod, container.spec()), address::in_files(case, pod)].concat();
     let named = failures.iter().map(|(sign, line)| (host_in(case, namespace, &addresses, &line.message), *sign, *line));
     let named = named.collect_vec();
     // A line without a host is part of the error around it, and failing that is for the server that the settings name.
@@ -200,7 +200,7 @@ fn in_lines<'a>(case: &'a Case, container: Container<'a>, lines: &[TextLine]) ->
             it.host == host || (target != Target::Outside && Target::of(case, namespace, &it.host) == target)
         };
         let stated_port = seen.iter().rev().find_map(|((_, port), ..)| *port);
-        let address = addresses.iter().filter(leads_there).max_by_key(|it| it.port == stated_port).cloned();
+        let address = addresses.iter().filter(leads_there).min_by_key(|it| it.port != stated_port).cloned();
         let sign = seen.iter().map(|(_, sign, _)| *sign).min()?;
         let port = stated_port.or(address.as_ref().and_then(|address| address.port));
         Some(Call { container, sign, port, target, address, lines: seen.iter().map(|it| it.2.clone()).collect(), host })

@@ -191,5 +191,6 @@ fn link(case: &Case, alike: &[Verdict], callers: &[ObjectRef], finding: &mut Fin
     beneath.iter().for_each(|part| finding.needed(Need::Serves, ObjectRef::component(part), now));
     if !beneath.is_empty() {
         finding.needed(Need::Ready, ObjectRef::node(lead.container.pod.node_name()), now);
+        finding.needed(Need::Reaches, lead.container.pod.reference(), now);
     }
 }

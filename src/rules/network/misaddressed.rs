@@ -4,7 +4,7 @@
 use super::calls::{self, Call};
 use super::dependency::{Verdict, Why};
 use super::wiring::ALIKE;
-use crate::cluster::address::{self, Address, Target, Variable};
+use crate::cluster::address::{self, Address, Sort, Target, Variable};
 use crate::cluster::service::{declared_ports, is_proxied, ports};
 use crate::cluster::workload;
 use crate::rules::prelude::*;
@@ -18,7 +18,10 @@ pub fn all<'a, 'c>(case: &'a Case, pods: &[Object<'a>], calls: &'c [Call<'a>]) -
     let mut verdicts = Vec::new();
     for container in pods.iter().unique_by(|pod| pod.workload()).flat_map(|pod| pod.containers()) {
         let (pod, namespace) = (container.pod, container.pod.namespace());
-        let addresses = address::of_container(case, pod, container.spec());
+        let nearby = failed.get(namespace).map_or(&[][..], Vec::as_slice);
+        let own = nearby.iter().filter(|call| call.container.pod.name() == pod.name() && call.container.name() == container.name());
+        let in_files = own.filter_map(|call| call.address.clone()).filter(|it| it.host_from.sort == Sort::File);
+        let addresses = address::of_container(case, pod, container.spec()).into_iter().chain(in_files).collect_vec();
         let is_mute = LazyCell::new(|| {
             calls::is_unwell(container) && container.restarts() > 1 && !calls::has_log(case, container)
         });
@@ -29,8 +32,10 @@ pub fn all<'a, 'c>(case: &'a Case, pods: &[Object<'a>], calls: &'c [Call<'a>]) -
             let is_to_it = |call: &&Call| {
                 call.target == target && call.port.is_none_or(|it| address.port.is_none_or(|own| own == it))
             };
-            let mut calls = failed.get(namespace).into_iter().flatten().copied().filter(is_to_it).collect_vec();
+            let mut calls = nearby.iter().copied().filter(is_to_it).collect_vec();
             calls.sort_by_key(|call| call.container.pod.name() != pod.name());
+            // A command has other things of the form `name:80`.
+            (address.host_from.sort == Sort::Environment || !calls.is_empty()).then_some(())?;
             let verdict = match case.resolve(service) {
                 Some(service) => wrong_port(container, address, service).or_else(|| {
                     (*is_mute).then(|| {
@@ -118,10 +123,8 @@ pub fn itself<'a, 'c>(call: &Call<'a>) -> Option<Verdict<'a, 'c>> {
 
 /// A DNS policy under which the names of Services are not found.
 pub fn resolver<'a, 'c>(case: &'a Case, container: Container<'a>, host: &str) -> Option<Verdict<'a, 'c>> {
-    // `describe` shows no pod's policy, so its workload's may be all there is.
-    let holders = [Some(container.pod), case.resolve(&container.pod.workload())].into_iter().flatten();
-    let (holder, spec) =
-        holders.map(|it| (it, workload::template(it).key("spec"))).find(|(_, spec)| spec.key("dnsPolicy").exists())?;
+    let holder = workload::specified(case, container.pod)?;
+    let spec = workload::template(holder).key("spec");
     let (policy, servers) = (spec.key("dnsPolicy"), spec.get("dnsConfig.nameservers").items().map(Value::str));
     let is_the_clusters = |server: &str| {
         CLUSTER_DNS.contains(&server) || matches!(Target::of(case, holder.namespace(), server), Target::Service(_))
@@ -134,7 +137,7 @@ pub fn resolver<'a, 'c>(case: &'a Case, container: Container<'a>, host: &str) ->
             "its dnsPolicy None leaves it without search domains".to_owned()
         }
         "Default" => "its dnsPolicy Default sends lookups to the node's resolver".to_owned(),
-        "ClusterFirst" if spec.key("hostNetwork").is_true() => {
+        "ClusterFirst" | "" if spec.key("hostNetwork").is_true() => {
             "on the host's network, its dnsPolicy ClusterFirst sends lookups to the node's resolver".to_owned()
         }
         _ => return None,

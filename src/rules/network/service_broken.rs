@@ -24,7 +24,7 @@ the platform's namespaces only a Route makes it fire. Idled workloads are left a
 };
 
 reasons! {
-    Selector: "its selector fits no pod",
+    Selector: "its selector does not fit its pods",
     TargetPort: "its target port fits no port of its pods",
     Protocol: "its protocol is not that of its pods",
     ScaledToZero: "its workload is scaled to zero",

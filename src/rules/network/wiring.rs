@@ -4,10 +4,14 @@ use super::service_broken::Why;
 use crate::cluster::selector::pairs;
 use crate::cluster::service::{Port, declared_ports, is_proxied, ports};
 use crate::cluster::{address, workload};
+use crate::parse::pasted::Detail;
 use crate::rules::prelude::*;
 
 /// How alike two names must be for one to be a slip of the other, by Jaro and Winkler.
 pub const ALIKE: f64 = 0.86;
+
+const ENDPOINTS: Kind = Kind::new("", "Endpoints");
+const ENDPOINT_SLICE: Kind = Kind::new("discovery.k8s.io", "EndpointSlice");
 
 pub struct Miswired<'a> {
     pub why: Why,
@@ -36,28 +40,72 @@ pub enum Proof {
 
 pub fn of<'a>(case: &'a Case, service: &Service<'a>) -> Option<Miswired<'a>> {
     let object = service.object?;
-    let is_fed = service.workloads.iter().any(|it| !workload::is_scaled_to_zero(*it));
-    match service.pods.as_ref()?.iter().filter(|pod| pod.is_live()).collect_vec().as_slice() {
-        [] if is_fed => None,
-        [] => service
-            .workloads
-            .first()
-            .map_or_else(|| Some(selector(case, object)), |it| scaled_to_zero(case, object, *it)),
-        pods => {
-            let faults = ports(object).filter_map(|port| {
-                let mut faults = pods.iter().map(|pod| port_fault(object, port, **pod));
-                faults.next()?.filter(|_| faults.all(|fault| fault.is_some()))
-            });
-            let faults = faults.collect_vec();
-            let is_whole = faults.len() == ports(object).count();
-            let first = faults.into_iter().min_by_key(|fault| fault.proof as u8)?;
-            Some(if is_whole {
-                Miswired { only_port: None, ..first }
-            } else {
-                Miswired { proof: Proof::FailedCall, ..first }
-            })
-        }
+    let Some(pods) = &service.pods else { return without_selector(case, object) };
+    let pods = pods.iter().copied().filter(|pod| pod.is_live()).unique_by(|pod| pod.owner().unwrap_or(pod.reference()));
+    match (pods.collect_vec().as_slice(), service.workloads.as_slice()) {
+        ([], []) => Some(selector(case, object)),
+        ([], all) if all.iter().all(|it| workload::is_scaled_to_zero(*it)) => scaled_to_zero(case, object, all[0]),
+        ([], _) => None,
+        _ if object.detail() == Detail::Row => None,
+        (pods, _) => of_ports(case, object, pods).or_else(|| too_broad(object, pods)),
     }
+}
+
+fn of_ports<'a>(case: &'a Case, service: Object<'a>, pods: &[Object<'a>]) -> Option<Miswired<'a>> {
+    let faults = ports(service).filter_map(|port| {
+        let mut faults = pods.iter().map(|pod| port_fault(case, service, port, *pod));
+        faults.next()?.filter(|_| faults.all(|fault| fault.is_some()))
+    });
+    let faults = faults.collect_vec();
+    let is_whole = faults.len() == ports(service).count();
+    let first = faults.into_iter().min_by_key(|fault| fault.proof as u8)?;
+    Some(if is_whole { Miswired { only_port: None, ..first } } else { Miswired { proof: Proof::FailedCall, ..first } })
+}
+
+/// Nothing fills its Endpoints.
+fn without_selector<'a>(case: &'a Case, service: Object<'a>) -> Option<Miswired<'a>> {
+    let (namespace, name) = (service.namespace(), service.name());
+    let is_bare = service.detail() > Detail::Row && service.get("spec.selector").entries().next().is_none();
+    (is_bare && service.get("spec.type").str() != "ExternalName" && case.was_listed(ENDPOINTS, namespace)).then_some(())?;
+    let slices = case.objects_in(ENDPOINT_SLICE, namespace).into_iter();
+    let mut slices = slices.filter(|slice| slice.label("kubernetes.io/service-name").str() == name);
+    let is_filled = case.object(ENDPOINTS, namespace, name).is_some_and(|it| it.detail() < Detail::Whole || it.get("subsets").exists())
+        || slices.any(|slice| slice.get("endpoints").items().next().is_some());
+    let namesake = super::misaddressed::unexposed(case, &service.reference());
+    (!is_filled).then(|| Miswired {
+        why: Why::Selector,
+        short: "has no selector and no endpoints".to_owned(),
+        told: "Without a selector its Endpoints must be written by hand or by a controller, and they are empty.".to_owned(),
+        advice: "Give it a selector, or Endpoints with the server's address.".to_owned(),
+        places: vec![service.place()],
+        backend: namesake.filter(|it| !workload::is_scaled_to_zero(*it)),
+        only_port: None,
+        proof: if namesake.is_some() { Proof::None } else { Proof::User },
+    })
+}
+
+/// It also sends calls to another application's pods, which have other ports.
+fn too_broad<'a>(service: Object<'a>, pods: &[Object<'a>]) -> Option<Miswired<'a>> {
+    let port = ports(service).exactly_one().ok().filter(|port| port.target().int().is_some() && is_proxied(service))?;
+    let (own, others): (Vec<Object>, Vec<Object>) = pods.iter().partition(|pod| declared_ports(**pod).any(|it| it.is(port.target())));
+    let is_foreign = |pod: &&Object| {
+        pod.is("Ready")
+            && declared_ports(**pod).next().is_some()
+            && own.iter().all(|own| own.workload() != pod.workload())
+            && !workload::containers(**pod).any(|container| is_mentioned(container, port.target().str()))
+    };
+    let (meant, foreign) = (own.first()?.workload(), *others.iter().find(is_foreign)?);
+    let (other, terms) = (foreign.workload(), service.get("spec.selector"));
+    Some(Miswired {
+        why: Why::Selector,
+        short: format!("also selects the pods of {} {}, which lack port {}", other.kind, other.name, port.target().str()),
+        told: format!("Its selector {} fits {} as well as {}, so some calls go to the wrong pods.", pairs(terms), other.name, meant.name),
+        advice: "Add a label to the selector that only the right pods have.".to_owned(),
+        places: vec![service.place_of(terms), foreign.place()],
+        backend: Some(foreign),
+        only_port: None,
+        proof: if meant.name == service.name() { Proof::None } else { Proof::User },
+    })
 }
 
 fn scaled_to_zero<'a>(case: &Case, service: Object, backend: Object<'a>) -> Option<Miswired<'a>> {
@@ -154,11 +202,14 @@ fn is_mentioned(value: Value, number: &str) -> bool {
 }
 
 fn reads_files(pod: Object) -> bool {
-    pod.get("spec.volumes").items().any(|volume| volume.key("configMap").exists() || volume.key("secret").exists())
+    workload::template(pod).get("spec.volumes").items().any(|volume| volume.key("configMap").exists() || volume.key("secret").exists())
 }
 
-fn port_fault<'a>(service: Object<'a>, port: Port<'a>, pod: Object<'a>) -> Option<Miswired<'a>> {
-    let (target, declared, owner) = (port.target(), declared_ports(pod).collect_vec(), pod.workload());
+fn port_fault<'a>(case: &'a Case, service: Object<'a>, port: Port<'a>, pod: Object<'a>) -> Option<Miswired<'a>> {
+    let (target, owner, backend) = (port.target(), pod.workload(), Some(pod));
+    // `describe` may leave out the names of ports.
+    let pod = if target.int().is_some() { pod } else { workload::specified(case, pod)? };
+    let declared = declared_ports(pod).collect_vec();
     let pods = format!("the pods of {} {}", owner.kind, owner.name);
     let fault = |why, short, told, advice: &str, shown_by, own: Option<&Port>, proof| Miswired {
         why,
@@ -166,8 +217,8 @@ fn port_fault<'a>(service: Object<'a>, port: Port<'a>, pod: Object<'a>) -> Optio
         told,
         advice: advice.to_owned(),
         places: [service.place_of(shown_by)].into_iter().chain(own.map(|it| pod.place_of(it.entry))).collect(),
-        backend: Some(pod),
-        only_port: Some(port),
+        backend,
+ only_port: Some(port),
         proof,
     };
     let fitting = declared.iter().filter(|it| it.is(target)).collect_vec();
@@ -188,7 +239,7 @@ fn port_fault<'a>(service: Object<'a>, port: Port<'a>, pod: Object<'a>) -> Optio
             if is_certain { Proof::None } else { Proof::FailedCall },
         ));
     }
-    let is_known = workload::containers(pod).next().is_some();
+    let is_known = pod.detail() > Detail::Row && workload::containers(pod).next().is_some();
     let is_undeclared_use =
         || declared.is_empty() || workload::containers(pod).any(|it| is_mentioned(it, target.str()));
     let proof = match target.int() {

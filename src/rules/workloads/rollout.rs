@@ -9,7 +9,8 @@ pub const RULE: Net = Net {
 Tells what a pod's fault means for its workload: whether the old pods still serve, and what waits behind it. It fires for \
 a Deployment, StatefulSet or DaemonSet whose newest pods are not ready, or cannot be created, while older ones are, and \
 for a StatefulSet that starts its pods in order and is held at one. That takes a finding about those pods, which is then \
-the cause, or the Deployment's own `ProgressDeadlineExceeded`. A rollout that is merely under way, or paused, is left alone.",
+the cause, or the Deployment's own `ProgressDeadlineExceeded`. A rollout that is merely under way is left alone. \
+A Deployment that has been paused for 2 minutes with a change still to roll out is told too.",
     tested_on: &[TestedOn::Recording, TestedOn::Constructed],
     reasons: Why::ALL,
     check,
@@ -18,15 +19,19 @@ the cause, or the Deployment's own `ProgressDeadlineExceeded`. A rollout that is
 reasons! {
     NewPods: "its new pods do not become ready",
     NoNewPod: "its new pods are not created",
+    Paused: "it is paused with a change still to roll out",
     Ordered: "a pod that is not ready holds up those after it",
 }
+
+const PATIENCE: Span = Span::minutes(2);
 
 fn check(case: &Case, broken: &Broken) -> Vec<Finding> {
     let current = broken.findings.iter().filter(|it| !it.status.is_over() && it.severity > Severity::Info);
     let troubled: HashSet<_> = current.flat_map(|it| &it.broken).map(|link| link.object.namespace()).collect();
     let workloads = workload::SERVING.into_iter().flat_map(|kind| case.objects(kind));
     let suspects = workloads.filter(|it| troubled.contains(it.namespace()) || overdue(*it).is_some());
-    let (mut graph, mut findings) = (Graph::new(case), Vec::new());
+    let mut findings = case.objects(kind::DEPLOYMENT).into_iter().filter_map(|it| paused(case, it)).collect_vec();
+    let mut graph = Graph::new(case);
     for (namespace, suspects) in group_by(suspects, |it| it.namespace()) {
         let by_owner = workload::pods_by_owner(case, namespace);
         for object in suspects.into_iter().filter(|it| !it.get("spec.paused").is_true() && it.deleted().is_none()) {
@@ -41,6 +46,23 @@ fn check(case: &Case, broken: &Broken) -> Vec<Finding> {
         }
     }
     findings
+}
+
+fn paused(case: &Case, deployment: Object) -> Option<Finding> {
+    let condition = deployment.condition("Progressing").filter(|it| it.reason == "DeploymentPaused")?;
+    let [updated, all] = ["status.updatedReplicas", "status.replicas"].map(|path| deployment.get(path).int().unwrap_or(0));
+    let since = condition.since.filter(|since| updated < all && case.now() - *since >= PATIENCE)?;
+    let own = deployment.reference();
+    let title = format!("Rollout of {} is paused, with {updated} of {all} pods updated", own.told());
+    let mut finding = Finding::new(RULE.name, own.clone(), title, deployment.cite("spec.paused"));
+    finding.because(Why::Paused);
+    finding.confidence = Confidence::Likely;
+    finding.say(format!("It has been paused {}, so the change to its template does not reach its pods.", lasting(case, since)));
+    finding.say("The old pods still serve.");
+    finding.tell_stated("paused", Some(since), "The rollout was paused", condition.place());
+    let (name, namespace) = (shell_word(&own.name), shell_word(own.namespace()));
+    finding.advise(format!("Find out why, and then: `oc rollout resume deployment/{name} -n {namespace}`"));
+    Some(finding)
 }
 
 fn overdue(workload: Object<'_>) -> Option<Condition<'_>> {
