@@ -20,6 +20,7 @@ mod objects;
 mod signal;
 pub mod test_run;
 pub mod text;
+pub mod writer;
 mod zone;
 
 use std::sync::{Arc, OnceLock};

@@ -42,7 +42,8 @@ pub fn classify(parts: &[&str], head: &[u8]) -> Option<Origin> {
 pub fn is_unrelated(parts: &[&str]) -> bool {
     within(parts).is_some_and(|path| {
         let is_cluster_log = matches!(path, ["var", "log", "pods" | "containers" | "kube-apiserver", ..]);
-        !(is_clock(path) || is_journal(path) || is_cluster_log || is_of_cluster(path))
+        let is_kernel = path == ["sos_commands", "kernel", "dmesg"];
+        !(is_clock(path) || is_journal(path) || is_cluster_log || is_kernel || is_of_cluster(path))
     })
 }
 

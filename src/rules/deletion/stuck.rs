@@ -145,6 +145,7 @@ fn finding(case: &Case, hold: Why, holder: Option<ObjectRef>, held: &[Object]) -
         (Why::SilentNode, Some(node)) => finding.needed(Need::Ready, node, now),
         (Why::Kubelet, Some(node)) => {
             finding.confidence = Confidence::Likely;
+            held.iter().for_each(|pod| finding.needed(Need::Unhindered, pod.reference(), now));
             finding.needed(Need::Runtime, node, now);
             let logs = format!("`oc adm node-logs {} -u kubelet -u crio`", shell_word(name));
             finding.lacks(format!("The pod does not say what the kubelet waits for. The journal may: {logs}."));

@@ -126,7 +126,8 @@ fn finding(case: &Case, subject: ObjectRef, failing: &[Check], working: usize) -
         finding.rule_out(format!("The check pod itself works: it passes {}.", count(working, "other check")));
     }
     finding.breaks(Need::Serves, [finding.subject.clone()]);
-    finding.needed(Need::Ready, ObjectRef::node(suspect), case.now());
+    finding.needed([Need::Ready, Need::Unhindered], ObjectRef::node(suspect), case.now());
+    finding.needed(Need::Unhindered, finding.subject.clone(), case.now());
     for pod in pod::unready_network_pods(case).filter(|pod| !suspect.is_empty() && pod.node_name() == suspect) {
         finding.needed(Need::Runs, pod.reference(), case.now());
     }

@@ -33,6 +33,9 @@ pub fn fold(case: &Case, findings: Vec<Finding>, states: [&str; 2]) -> Vec<Findi
                         list(&nodes, 3),
                         first.summary
                     );
+                    if let Some(zone) = own_zone(case, &nodes) {
+                        all.say(format!("They are all in zone {zone}, and no node of another zone is among them."));
+                    }
                     folded.push(all);
                 }
                 few => folded.extend_from_slice(few),
@@ -40,6 +43,13 @@ pub fn fold(case: &Case, findings: Vec<Finding>, states: [&str; 2]) -> Vec<Findi
         }
     }
     folded.into_iter().map(|finding| finding.excused(case)).collect()
+}
+
+/// The zone that all these nodes are in, if the cluster has others.
+fn own_zone<'a>(case: &'a Case, names: &[&str]) -> Option<&'a str> {
+    let zone = |node: Object<'a>| node.label("topology.kubernetes.io/zone").str();
+    let own = names.iter().filter_map(|name| case.object(kind::NODE, "", name)).map(zone).all_equal_value().ok()?;
+    given(own).filter(|_| case.objects(kind::NODE).into_iter().any(|node| zone(node) != own))
 }
 
 fn joined(first: &Finding, others: &[Finding]) -> Finding {

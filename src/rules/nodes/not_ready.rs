@@ -40,7 +40,7 @@ const JOINING: Span = Span::minutes(10);
 const OUTAGES_TOLD: usize = 4;
 
 impl Why {
-    fn of(message: &str) -> Why {
+    pub fn of(message: &str) -> Why {
         // A stalled runtime reports the network as not ready too, so the order matters.
         let marks = [
             ("posting node status", Why::KubeletSilent),
@@ -116,14 +116,17 @@ impl Story<'_> {
         Span(self.outages.iter().map(|outage| (self.end(outage) - outage.down.at).0).fold(0, i64::saturating_add))
     }
 
-    fn title(&self) -> String {
+    fn state(&self) -> String {
         let (name, since) = (self.name, when(self.case, self.last.down.at));
-        let state = match (self.last.up, self.outages.len()) {
+        match (self.last.up, self.outages.len()) {
             (None, _) => format!("Node {name} has not been ready since {since}"),
             (Some(_), 1) => format!("Node {name} was not ready for {} from {since}", self.downtime()),
             (Some(_), outages) => format!("Node {name} was not ready {}, {} in all", times(outages), self.downtime()),
-        };
-        if self.reason == Why::Unknown { state } else { format!("{state}: {}", self.reason) }
+        }
+    }
+
+    fn title(&self) -> String {
+        if self.reason == Why::Unknown { self.state() } else { format!("{}: {}", self.state(), self.reason) }
     }
 
     fn finding(&self, pods: &HashMap<&str, Vec<Object>>, heartbeats: &[Signal], are_many_down: bool) -> Finding {
@@ -159,7 +162,7 @@ impl Story<'_> {
             self.explain_silence(&mut finding, &failures);
         }
         self.link(&mut finding, &pods);
-        self.advise(&mut finding);
+        self.advise(&mut finding, &pods);
         finding
     }
 
@@ -192,9 +195,9 @@ impl Story<'_> {
         }
         match (self.last.up, pods) {
             (Some(up), _) => finding.say(format!("It has been ready again since {}.", when(self.case, up.at))),
-            (None, 0) => finding.say("No new pod is scheduled to it, and after 5 minutes its pods are evicted."),
+            (None, 0) => finding.say("It takes no new pods, and by default its pods are evicted after 5 minutes."),
             (None, pods) => finding.say(format!(
-                "It holds {} of those gathered; pods are evicted from such a node after 5 minutes by default.",
+                "The case has {} on it. By default, pods are evicted from such a node after 5 minutes.",
                 count(pods, "pod")
             )),
         }
@@ -217,6 +220,11 @@ impl Story<'_> {
                 let error = failure.get("error");
                 let text = format!("Kubelet could not report: {}", shorten(error.rsplit("\": ").next().unwrap_or(error), 140));
                 finding.tell(Step::folded("heartbeat-failed", failures, text));
+                if let Some(known) = self.case.read("known-error", error).filter(|_| self.last.up.is_none()) {
+                    finding.title = format!("{}: its kubelet cannot report, because {}", self.state(), known.get("cause"));
+                    finding.advise(format!("{}.", known.get("advice")));
+                }
+                finding.say(format!("Its calls to the API failed with \"{}\".", after_request(error)));
                 finding.rule_out("The machine did not go down: its kubelet ran, and failed to reach the API.");
             }
             (None, Some(log)) if self.last.up.is_none() && log.to <= self.last.down.at => finding.say(format!(
@@ -237,10 +245,12 @@ impl Story<'_> {
         let (node, down_at) = (ObjectRef::node(self.name), self.last.down.at);
         finding.breaks(Need::Ready, [node.clone()]);
         for pod in pods {
-            if self.reason != Why::NetworkPlugin || !pod::is_of_network(*pod) {
+            // A pod on the host's network needs no plugin.
+            let is_spared = pod::is_of_network(*pod) || pod.get("spec.hostNetwork").is_true();
+            if self.reason != Why::NetworkPlugin || !is_spared {
                 finding.breaks(Need::Runs, [pod.reference()]);
                 finding.affected.extend(self.last.up.is_none().then(|| pod.reference()));
-            } else if !pod.is_being_created() {
+            } else if pod::is_of_network(*pod) && !pod.is_being_created() {
                 finding.needed(Need::Runs, pod.reference(), self.end(self.last));
             }
         }
@@ -252,6 +262,10 @@ impl Story<'_> {
             _ => &[Need::Runtime, Need::Memory],
         };
         finding.needed(needs, node.clone(), down_at);
+        // A unit that fails at boot, or a Machine whose instance is gone, tells of it only after the node went down.
+        for at in [down_at, self.end(self.last)] {
+            finding.needed(Need::Unhindered, node.clone(), at);
+        }
         if needs.contains(&Need::ApiAccess) {
             finding.needed(Need::Credentials, node.clone(), self.end(self.last));
         }
@@ -259,12 +273,20 @@ impl Story<'_> {
         self.last.up.into_iter().for_each(|up| finding.needed(Need::Uptime, node.clone(), up.at));
     }
 
-    fn advise(&self, finding: &mut Finding) {
+    fn advise(&self, finding: &mut Finding, pods: &[Object]) {
         let node = ObjectRef::node(self.name);
         finding.advise(format!("See what led up to it: {}", command("timeline", &node)));
         finding.advise(match self.reason {
+            Why::KubeletSilent if self.last.up.is_none() => format!(
+                "Check the machine's power, console and network. Save its journal before any reboot, over SSH or the \
+                 console, since nothing gets it through a silent kubelet: `ssh {} sudo journalctl -u kubelet`",
+                shell_word(&format!("{}{}", if self.case.is_plain_kubernetes() { "" } else { "core@" }, self.name))
+            ),
             Why::KubeletSilent | Why::Shutdown => {
                 "Check the machine's power, console and network, and save its journal before any reboot.".to_owned()
+            }
+            Why::NetworkPlugin if !pods.iter().any(|pod| pod::is_of_network(*pod)) => {
+                "No pod of a network plugin was collected on this node. Check that it has one: `oc get pods -A -o wide`".into()
             }
             Why::NetworkPlugin => {
                 "Examine the network plugin's pod on this node: it has not written its CNI configuration.".into()
@@ -274,10 +296,9 @@ impl Story<'_> {
             }
             _ => format!("Read the kubelet's journal: {}", journal_command(self.name, "kubelet")),
         });
-        if self.last.up.is_none() {
-            finding.advise(
-                "Do not delete the Node or force-delete its stateful pods while the machine may still be running.",
-            );
+        if self.last.up.is_none() && matches!(self.reason, Why::KubeletSilent | Why::Unknown) {
+            finding.advise("Do not delete the Node while its machine may still be running.");
+            finding.advise("Do not force-delete its stateful pods before then either: they could run twice.");
         }
     }
 }

@@ -85,11 +85,10 @@ fn finding(case: &Case, stalls: &[Stall], silent_servers: &[Signal]) -> Option<F
         finding.tell(Step::folded("nfs-silent", &silences, format!("NFS server {server} is not responding")));
     }
     finding.breaks(Need::Runtime, [node.clone()]);
-    finding.needed(Need::Memory, node.clone(), None);
+    finding.needed([Need::Unhindered, Need::Memory], node.clone(), None);
     finding.advise(format!("Find the first call that hung, and its pod's mounts: {}", command("timeline", &node)));
     finding.advise(format!("Read the runtime's journal: {}", journal_command(name, "crio")));
-    finding.advise(
-        "Drain the node before restarting the runtime. Do not force-delete pods: that hides containers that still run.",
-    );
+    finding.advise("Cordon the node, and move its work away, before you restart the runtime.");
+    finding.advise("Do not force-delete pods: that hides containers that still run.");
     Some(finding)
 }

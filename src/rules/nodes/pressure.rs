@@ -1,4 +1,4 @@
-//! What memory and disk pressure share: the condition, the kubelet's Events and the pods that it evicts.
+//! What the pressures on memory, disk and process IDs share: the condition, the kubelet's Events and the pods that it evicts.
 
 use super::alike;
 use crate::rules::prelude::*;
@@ -6,6 +6,7 @@ use crate::rules::prelude::*;
 reasons! {
     LowMemory: "little free memory",
     LowDiskSpace: "little free disk space",
+    LowPids: "few free process IDs",
     ImageCleanup: "image cleanup fails",
 }
 
@@ -173,7 +174,7 @@ impl Resource {
         finding.ended = (!is_active).then(|| last.seen.at + TRANSITION);
         finding.say(match is_only_near {
             true => format!("From {since} on, the kubelet of node {name} failed to remove enough unused images."),
-            false => format!("Free {noun} on node {name} fell below the kubelet's eviction threshold {by} {since}."),
+            false => format!("Node {name} fell below the kubelet's eviction threshold for {noun} {by} {since}."),
         });
         if !evictions.is_empty() {
             let used = |(pod, usage, _): &(&ObjectRef, &String, _)| match usage.as_str() {

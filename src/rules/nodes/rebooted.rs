@@ -5,7 +5,8 @@ pub const RULE: Rule = Rule {
     name: "node-rebooted",
     summary: "A node rebooted, and nothing in the cluster had asked for it.",
     explanation: "\
-Reads the kubelet's report of a new boot ID, as an Event or in its log. A reboot is planned if it falls in an install \
+Reads the kubelet's report of a new boot ID, as an Event or in its log. Without one, it goes by the containers of three \
+pods that were all found dead in the same moment, as after a power loss. A reboot is planned if it falls in an install \
 or update, or if the node was cordoned, drained or told to reboot in the hour before. Planned reboots are one piece of \
 history for each pool.
 
@@ -23,6 +24,10 @@ const ORDERED_WITHIN: Span = Span::hours(1);
 const SAME_EPISODE: Span = Span::hours(2);
 const LOOP: usize = 3;
 const RECENT: Span = Span::minutes(30);
+const SAME_MOMENT: Span = Span::seconds(2);
+const FEWEST_LOST: usize = 3;
+/// A status keeps its last exit for months, and the Events that would show a plan only for hours.
+const FORGOTTEN: Span = Span::hours(3);
 const BOOTS_TOLD: usize = 6;
 
 /// When each node was cordoned, drained or told to reboot, in order of time.
@@ -61,7 +66,33 @@ fn boots(case: &Case) -> Vec<Boot<'_>> {
     // The kubelet repeats the report until the new ID is stored.
     let reports = logged.chain(recorded).sorted_by_key(|(.., seen)| seen.at);
     let boots = reports.unique_by(|(node, boot, _): &(String, String, _)| (node.clone(), boot.clone()));
-    boots.map(|(node, _, seen)| (node, Sighting { count: 1, ..seen })).collect()
+    let mut boots = boots.map(|(node, _, seen)| (node, Sighting { count: 1, ..seen })).collect_vec();
+    let is_reported =
+        |(node, seen): &Boot| boots.iter().any(|(other, boot)| other == node && (boot.at - seen.at).abs() < RECENT);
+    let unreported = mass_exits(case).into_iter().filter(|exit| !is_reported(exit)).collect_vec();
+    boots.extend(unreported);
+    boots.sort_by_key(|(_, seen)| seen.at);
+    boots
+}
+
+/// A runtime that starts and finds its containers gone reports exit code 255 for each, with the time at which it looked.
+fn mass_exits(case: &Case) -> Vec<Boot<'_>> {
+    let lost = live_containers(case).filter(|container| container.restarts() > 0).filter_map(|container| {
+        let exit = container.previous_exit().filter(|exit| exit.code == 255)?;
+        Some((container.pod, exit.finished.filter(|at| case.now() - *at < FORGOTTEN)?, exit.place))
+    });
+    let (mut boots, pods) = (Vec::new(), LazyCell::new(|| pod::by_node(case)));
+    for (node, exits) in group_by(lost.sorted_by_key(|(_, at, _)| *at), |(pod, ..)| pod.node_name()) {
+        let moments = episodes(&exits, SAME_MOMENT, |(_, at, _)| *at);
+        // Replicas of one program exit together on one error, and klog's fatal errors end with 255 too.
+        let unrelated = moments.filter(|exits| exits.iter().map(|(pod, ..)| pod.workload()).unique().count() >= FEWEST_LOST);
+        let containers = pods.get(node).into_iter().flatten().flat_map(|pod| pod.containers());
+        let oldest = containers.filter_map(Container::running_since).min();
+        // No container outlives a reboot.
+        let reboots = unrelated.filter(|exits| oldest.is_none_or(|oldest| oldest >= exits[0].1));
+        boots.extend(reboots.map(|exits| (node.to_owned(), Sighting::of_object(exits[0].1, exits[0].2))));
+    }
+    boots
 }
 
 fn check(case: &Case) -> Vec<Finding> {
@@ -97,8 +128,8 @@ fn unplanned(case: &Case, boots: &[Boot]) -> Option<Finding> {
     let ((name, first), (_, last)) = (boots.first()?, boots.last()?);
     let (node, at) = (ObjectRef::node(name), when(case, last.at));
     let title = match boots.len() {
-        1 => format!("Node {name} rebooted unasked, and was back at {at}"),
-        boots => format!("Node {name} rebooted unasked {}, last at {at}", times(boots)),
+        1 => format!("Node {name} rebooted unexpectedly, and was back at {at}"),
+        boots => format!("Node {name} rebooted unexpectedly {}, last at {at}", times(boots)),
     };
     let mut finding = Finding::new(RULE.name, node.clone(), title, last.place);
     finding.status = if boots.len() < LOOP {
@@ -109,13 +140,16 @@ fn unplanned(case: &Case, boots: &[Boot]) -> Option<Finding> {
     finding.confidence = Confidence::Likely;
     finding.because(Why::Unplanned);
     finding.begins(first.at);
-    finding.say(format!("The kubelet of node {name} reported a new boot at {at}."));
+    finding.say(match last.is_state() {
+        true => format!("The containers of node {name} were all found dead at {at}, as after a restart of the machine."),
+        false => format!("The kubelet of node {name} reported a new boot at {at}."),
+    });
     finding
         .say("No cordon, drain or update came before it, which leaves a crash, a power loss, a watchdog or a person.");
     finding.say("Every pod on the node was restarted.");
     tell(&mut finding, boots);
     finding.breaks(Need::Uptime, [node.clone()]);
-    finding.needed(Need::Memory, node.clone(), first.at - Span::minutes(2));
+    finding.needed([Need::Memory, Need::Unhindered], node.clone(), first.at - Span::minutes(2));
     finding.advise(format!("See what came before: {}", command("timeline", &node)));
     finding.advise(format!(
         "Read the end of the previous boot's journal: `oc adm node-logs {} --boot=-1 --tail=200`",
@@ -124,7 +158,7 @@ fn unplanned(case: &Case, boots: &[Boot]) -> Option<Finding> {
     finding.advise(
         "If that ends abruptly, ask for the hypervisor's or the management controller's log, and any kernel dump.",
     );
-    finding.lacks("A must-gather has no kernel journal of the earlier boot, so it does not show why.");
+    finding.lacks("Only the kernel's journal of the earlier boot can show why, and a must-gather does not have it.");
     Some(finding)
 }
 

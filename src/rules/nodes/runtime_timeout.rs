@@ -95,7 +95,7 @@ fn outline(case: &Case, subject: ObjectRef, title: String, timeouts: &[&Timeout]
         let text = format!("{call} timed out on {}", first.node);
         finding.tell(Step::folded("runtime-timeout", timeouts.iter().map(|timeout| timeout.seen), text));
     }
-    finding.needed([Need::Runtime, Need::Memory, Need::Disk], ObjectRef::node(first.node), None);
+    finding.needed([Need::Runtime, Need::Unhindered, Need::Memory, Need::Disk], ObjectRef::node(first.node), None);
     finding.advise(format!("Find the first call that hung: {}", command("timeline", &subject)));
     finding.advise(format!("Read the runtime's journal: {}", journal_command(first.node, "crio")));
     finding.advise("Do not force-delete pods: that hides containers that still run.");

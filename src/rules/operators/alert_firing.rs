@@ -92,6 +92,11 @@ fn finding(case: &Case, name: &str, alerts: &[Alert]) -> Option<Finding> {
         _ => &[],
     };
     finding.needed(of_etcd, ObjectRef::component("etcd"), case.now());
+    // These fire on the absence of samples, so also when Prometheus cannot store any.
+    if name.starts_with("Prometheus") || name.starts_with("Kube") && name.ends_with("Down") {
+        let prometheus = ObjectRef::new("StatefulSet", "openshift-monitoring", "prometheus-k8s");
+        finding.needed(Need::Unhindered, prometheus, case.now());
+    }
     finding.advise(match lead.annotation(&["runbook_url"]) {
         Some(url) => format!("Follow the alert's runbook: {}", quoted(url)),
         None => "Check what the alert describes.".to_owned(),

@@ -1,9 +1,13 @@
 //! The rules about nodes.
 
+mod kernel;
+mod machines;
+mod network;
 mod pressure;
 mod readiness;
 mod reboots;
 mod runtime;
+mod units;
 
 use crate::support::build::{With, at, event_about, kubelet, node_since, object};
 use crate::support::verdict;

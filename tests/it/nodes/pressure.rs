@@ -99,3 +99,14 @@ fn a_pods_creation_does_not_date_its_eviction() {
         json!([{"name": "app", "state": {"terminated": {"finishedAt": at("12:00:00")}}}]);
     assert!(title(Gather::new().object(&pod)).contains("at 12:00:00"));
 }
+
+#[test]
+fn a_node_is_short_of_process_ids_while_its_condition_says_so() {
+    use crate::support::build::{With, condition};
+    let with = |status| {
+        let conditions = [condition("Ready", "True", "01:00:00", ""), condition("PIDPressure", status, "14:00:00", "")];
+        Gather::new().object(ready_node("worker-1").with("/status/conditions", conditions.to_vec())).analyze()
+    };
+    assert_eq!(verdict(with("True").only("node-pid-pressure")), ("warning", "active"));
+    with("False").assert_none("node-pid-pressure");
+}

@@ -102,11 +102,11 @@ fn leads_are_few() {
 
 #[test]
 fn in_a_small_case_the_error_that_dominates_and_goes_on_is_a_lead() {
-    let unresolved = "Get \"https://pay.example.com\": dial tcp: lookup pay.example.com on 10.0.0.2:53: no such host";
-    for message in ["cannot settle the ledger", unresolved, "dial tcp 10.0.0.9:5432: connect: connection refused"] {
-        let [lead] = &leads_of(&errors(0..59, message))[..] else { panic!("{message}") };
-        assert!(text(&lead["reason"]).starts_with("the commonest error"));
-    }
+    let [lead] = &leads_of(&errors(0..59, "cannot settle the ledger"))[..] else { panic!() };
+    assert!(text(&lead["reason"]).starts_with("the commonest error"));
+    let refused = errors(0..59, "dial tcp 10.0.0.9:5432: connect: connection refused");
+    let known = with_log(Gather::new(), "till", &refused).analyze();
+    assert_eq!((text(&known.only("telling-error")["reason"]), items(&known.0["leads"]).len()), ("refused", 0));
     assert!(leads_of(&errors(0..40, "cannot settle the ledger")).is_empty());
     assert!(leads_of(&errors(0..59, "the object has been modified")).is_empty());
     let several = ["cannot settle the ledger", "no rate is known", "the printer is off"].map(|it| errors(0..59, it));

@@ -2,18 +2,15 @@
 //!
 //! A healthy cluster logs thousands of errors. A group is a lead only if it is a panic or fatal, began just as a finding
 //! did, is new, or bursts; and only if it is no known noise and nothing that a rule has already read. In a case of a
-//! few logs with no other result, the error that dominates them and still goes on is a lead too.
-
-mod explained;
-
-mod noise;
+//! few logs in which no finding gives a cause, the error that dominates them and still goes on is a lead too.
 
 use std::cmp::Reverse;
 
 use itertools::Itertools;
 
-use self::explained::Explained;
-use super::{Finding, Severity, Status};
+use super::explained::{Explained, explains};
+use super::noise;
+use crate::rules::{Finding, Severity, Status};
 use crate::case::errors;
 use crate::case::errors::{Group, Minute};
 use crate::case::{Case, Place};
@@ -99,15 +96,19 @@ pub fn find(case: &Case, findings: &[Finding]) -> Vec<Lead> {
                 .extend(lead(group, minute, &message, judge.told(reason, minute, findings)).map(|lead| (group, lead)));
         }
     }
-    if chosen.is_empty() && !has_alarm {
+    if chosen.is_empty() && !findings.iter().any(explains) {
         return dominant(case, &groups, &explained).into_iter().collect();
     }
     chosen.into_iter().map(|(_, lead)| lead).collect()
 }
 
+pub(super) fn is_small(case: &Case) -> bool {
+    case.logs().nth(FEW_LOGS).is_none()
+}
+
 /// The error that makes up most of a small case's. A rule that knows its wording may have lacked the objects to judge it.
 fn dominant(case: &Case, groups: &[Group], explained: &Explained) -> Option<Lead> {
-    if case.logs().nth(FEW_LOGS).is_some() {
+    if !is_small(case) {
         return None;
     }
     let errors = groups.iter().filter(|group| !noise::is_harmless(group.template));
