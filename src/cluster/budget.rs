@@ -2,7 +2,7 @@
 
 use super::Pod;
 use super::selector::Selector;
-use crate::case::{Case, Kind, Object, Place, kind};
+use crate::case::{Case, Condition, Kind, Object, Place, kind};
 
 const BUDGET: Kind = Kind::new("policy", "PodDisruptionBudget");
 
@@ -27,6 +27,11 @@ impl<'a> Budget<'a> {
         self.number("disruptionsAllowed") == 0
     }
 
+    /// Why the disruption controller cannot count its pods. Its numbers then mean nothing.
+    pub fn sync_failure(self) -> Option<Condition<'a>> {
+        self.0.condition("DisruptionAllowed").filter(|condition| condition.reason == "SyncFailed")
+    }
+
     /// False if it would allow nothing even with all its pods healthy.
     pub fn lacks_replicas(self) -> bool {
         self.number("currentHealthy") < self.number("expectedPods")
@@ -39,6 +44,6 @@ impl<'a> Budget<'a> {
     }
 
     pub fn place(self) -> Place {
-        self.0.cite("status.disruptionsAllowed")
+        self.sync_failure().map_or_else(|| self.0.cite("status.disruptionsAllowed"), Condition::place)
     }
 }

@@ -86,7 +86,8 @@ impl<'a> Store<'a> {
         object.get("data").entries().filter_map(|(key, value)| Store::new(object, key, value, settings)).collect()
     }
 
-    fn new(object: Object<'a>, key: &'a str, value: Value<'a>, settings: &[Setting<'a>]) -> Option<Store<'a>> {
+    /// That in one field.
+    pub fn new(object: Object<'a>, key: &'a str, value: Value<'a>, settings: &[Setting<'a>]) -> Option<Store<'a>> {
         let certificates = Some(Certificate::all_in(value.str())).filter(|found| !found.is_empty())?;
         let rotator = rotator(object, !settings.is_empty());
         Some(Store { object, key, place: object.place_of(value), certificates, settings: settings.to_vec(), rotator })

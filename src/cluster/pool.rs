@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Node;
-use crate::case::{Case, Object, ObjectRef, Place, kind};
+use crate::case::{Case, Condition, Kind, Object, ObjectRef, Place, kind};
 use crate::time::Time;
 
 /// Why a node's machine config daemon has marked it degraded.
@@ -22,8 +22,25 @@ pub fn reference(name: &str) -> ObjectRef {
     ObjectRef::global(kind::MACHINE_CONFIG_POOL.name, name)
 }
 
+/// The condition that says most exactly why a pool is degraded.
+pub fn degradation(pool: Object<'_>) -> Option<Condition<'_>> {
+    let names =
+        ["RenderDegraded", "ImageBuildDegraded", "BuildFailed", "NodeDegraded", "PinnedImageSetsDegraded", "Degraded"];
+    names.into_iter().find_map(|name| pool.when_true(name))
+}
+
 pub fn is_degraded(pool: Object) -> bool {
-    ["Degraded", "NodeDegraded", "RenderDegraded"].iter().any(|condition| pool.is(condition))
+    degradation(pool).is_some()
+}
+
+/// The latest build of a pool's own OS image.
+pub fn build<'a>(case: &'a Case, pool: &str) -> Option<Object<'a>> {
+    let builds = case.objects(Kind::new(kind::MACHINE_CONFIG_POOL.group, "MachineOSBuild")).into_iter();
+    let is_own = |build: &Object| {
+        build.label("machineconfiguration.openshift.io/target-machine-config-pool").str() == pool
+            || build.get("spec.machineOSConfig.name").str() == pool
+    };
+    builds.filter(is_own).max_by_key(|build| build.created())
 }
 
 /// `23 of 59 nodes`.

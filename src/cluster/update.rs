@@ -1,6 +1,6 @@
 //! The cluster's install and its updates, from the ClusterVersion.
 
-use crate::case::{Case, Object, Place, kind};
+use crate::case::{Case, Condition, Object, Place, kind};
 use crate::parse::document::Value;
 use crate::time::Time;
 
@@ -48,6 +48,11 @@ impl<'a> Update<'a> {
 
     pub fn under_way(case: &'a Case) -> Option<Update<'a>> {
         Update::latest(case).filter(|update| update.completed.is_none())
+    }
+
+    /// The cluster version operator's word, from 4.19, that an operator takes longer than it should.
+    pub fn slowness(self) -> Option<Condition<'a>> {
+        self.cluster_version.condition("Failing").filter(|failing| failing.reason == "SlowClusterOperator")
     }
 
     /// The line of one of its fields.

@@ -187,9 +187,14 @@ impl Signatures {
 
     /// Applies a signature's wordings to text that is not a log line, such as an Event's or a condition's message.
     pub fn read(&self, name: &str, text: &str) -> Option<FieldList> {
+        self.read_all(name, text).next()
+    }
+
+    /// The same by every wording that fits, in their order.
+    pub fn read_all(&self, name: &str, text: &str) -> impl Iterator<Item = FieldList> {
         debug_assert!(self.named(name).is_some(), "no signature is named {name}");
-        let mut wordings = self.named(name)?.wordings.iter();
-        wordings.find_map(|wording| wording.is_in(text).then(|| wording.read(text))?)
+        let wordings = self.named(name).into_iter().flat_map(|signature| &signature.wordings);
+        wordings.filter_map(move |wording| wording.is_in(text).then(|| wording.read(text))?)
     }
 
     /// Changes whenever a scan could find something else.

@@ -119,6 +119,7 @@ fn finding(case: &Case, readings: &[Reading]) -> Option<Finding> {
     finding.advise(format!(
         "Check each node's time source, and its hypervisor's: `oc debug node/{node} -- chroot /host chronyc tracking`"
     ));
-    finding.advise("Do not reissue certificates, and do not step the clocks of all control-plane nodes at once.");
+    finding.advise("Do not reissue certificates.");
+    finding.advise("Do not step the clocks of all control-plane nodes at once.");
     Some(finding)
 }

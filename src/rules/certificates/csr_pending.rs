@@ -1,5 +1,4 @@
-use base64::Engine;
-
+use crate::cluster::x509;
 use crate::rules::prelude::*;
 
 pub const RULE: Rule = Rule {
@@ -55,13 +54,7 @@ fn node_of(request: Object) -> Option<String> {
     if let Some(node) = request.get("spec.username").str().strip_prefix(NODE_USER) {
         return Some(node.to_owned());
     }
-    let decode = |text: &str| base64::engine::general_purpose::STANDARD.decode(text).ok();
-    let pem = String::from_utf8(decode(request.get("spec.request").str())?).ok()?;
-    let der = decode(&pem.lines().filter(|line| !line.starts_with("-----")).collect::<String>())?;
-    // In DER a string follows its length.
-    let start = memchr::memmem::find(&der, NODE_USER.as_bytes())?;
-    let length = usize::from(*der.get(start.checked_sub(1)?)?);
-    String::from_utf8(der.get(start + NODE_USER.len()..start + length)?.to_vec()).ok()
+    x509::requested_name(request.get("spec.request").str())?.strip_prefix(NODE_USER).map(str::to_owned)
 }
 
 fn check(case: &Case) -> Vec<Finding> {
@@ -155,9 +148,10 @@ fn finding(case: &Case, usage: Why, waiting: &[Waiting]) -> Option<Finding> {
         }
     }
     finding.advise("Check that each requester is a node of this cluster, then approve with `oc adm certificate approve NAME`: client requests first, then the serving ones that follow.");
-    finding.advise(
-        "Find why approval stopped, in the log of the machine approver. It approves only nodes that have a Machine.",
-    );
+    finding.advise(match usage {
+        Why::Client => "Find why in the machine approver's log. It approves a new node only if that has a Machine, and never one whose certificate has run out.",
+        Why::Serving => "Find why in the machine approver's log. It checks a renewal against the node's current certificate, and otherwise against the addresses of its Machine.",
+    });
     finding.advise("Do not approve every request unread or on a timer: a certificate gives a machine a node's rights.");
     Some(finding)
 }

@@ -1,5 +1,6 @@
 //! Rejected certificates, wherever they are told of: logs, Events and conditions.
 
+use crate::cluster::{path, setting};
 use crate::rules::prelude::*;
 use crate::signature::Fields;
 
@@ -14,9 +15,11 @@ pub enum Problem {
 }
 
 /// Whose certificate it is.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Owner {
     Webhook(String),
+    /// The server of this identity provider.
+    Provider(String),
     /// With its port, if the URL has one.
     Host(String),
     /// The kubelet of this node, as a client.
@@ -60,6 +63,7 @@ impl<'a> Rejection<'a> {
         };
         let denier = fields.get("denier").to_owned();
         let owner = match ["client", "webhook", "host", "wanted"].map(|field| fields.get(field)) {
+            _ if !fields.get("provider").is_empty() => Owner::Provider(fields.get("provider").to_owned()),
             ["", "", "", ""] if !denier.is_empty() => Owner::PeerOfWebhook(denier.clone()),
             ["", "", "", ""] => Owner::PeerOf(checker.to_owned()),
             ["", "", "", host] | ["", "", host, _] => Owner::Host(host.trim_end_matches(':').to_owned()),
@@ -113,6 +117,18 @@ pub fn all(case: &Case) -> Vec<Rejection<'_>> {
     for object in [kind::CLUSTER_OPERATOR, kind::API_SERVICE].into_iter().flat_map(|kind| case.objects(kind)) {
         rejections.extend(stated_by(case, object));
     }
+    rejections.extend(of_samples(case));
+    if !rejections.is_empty() {
+        let providers = setting::providers(case);
+        for rejection in &mut rejections {
+            let asked =
+                rejection.host().and_then(|host| providers.iter().find(|it| it.host() == setting::host_of(host)));
+            let is_login = rejection.victim.as_ref().is_some_and(|it| format!("{it}").contains("authentication"));
+            if let Some(provider) = asked.filter(|_| is_login) {
+                rejection.owner = Owner::Provider(provider.name().to_owned());
+            }
+        }
+    }
     let pulls = rejections.iter().filter(|rejection| rejection.is_image_pull);
     let registries: HashSet<String> = pulls.filter_map(|pull| pull.host().map(str::to_owned)).collect();
     rejections
@@ -132,6 +148,19 @@ fn stated_by<'a>(case: &'a Case, object: Object<'a>) -> Option<Rejection<'a>> {
         let seen = Sighting::of_object(condition.since.unwrap_or(case.now()), condition.place());
         let read = Rejection::read(fields.fields(), seen, object.name());
         Some(Rejection { victim: Some(object.reference()), is_current: true, ..read })
+    })
+}
+
+/// The samples operator only counts its failed imports. Their errors are on the image streams.
+fn of_samples(case: &Case) -> Option<Rejection<'_>> {
+    let operator = case.object(kind::CLUSTER_OPERATOR, "", "openshift-samples")?;
+    let since = operator.when_true("Degraded")?.since.unwrap_or(case.now());
+    case.objects_in(Kind::new("image.openshift.io", "ImageStream"), "openshift").into_iter().find_map(|stream| {
+        let mut messages = path::select(stream.body(), "status.tags[*].conditions[*].message").into_iter();
+        let (fields, message) = messages.find_map(|it| Some((case.read(SIGNATURE, it.str())?, it)))?;
+        let read =
+            Rejection::read(fields.fields(), Sighting::of_object(since, stream.place_of(message)), operator.name());
+        Some(Rejection { victim: Some(operator.reference()), is_current: true, ..read })
     })
 }
 

@@ -1,3 +1,4 @@
+use crate::cluster::certificate::{SECRET, is_copy};
 use crate::rules::prelude::*;
 
 pub const RULE: Rule = Rule {
@@ -43,12 +44,11 @@ struct Certificate<'a> {
 fn overdue(secret: Object<'_>, now: Time) -> Option<Certificate<'_>> {
     let (begins, ends) = (secret.annotation(NOT_BEFORE).time()?, secret.annotation(NOT_AFTER).time()?);
     let tenth = (ends - begins).0 / 10;
-    let is_copy = secret.owner().is_some_and(|owner| owner.name.starts_with("revision-status-"));
-    (!is_copy && now > ends - Span(tenth)).then(|| Certificate { secret, due: ends - Span(2 * tenth), ends })
+    (!is_copy(secret) && now > ends - Span(tenth)).then(|| Certificate { secret, due: ends - Span(2 * tenth), ends })
 }
 
 fn check(case: &Case) -> Vec<Finding> {
-    let secrets = NAMESPACES.into_iter().flat_map(|namespace| case.objects_in(Kind::new("", "Secret"), namespace));
+    let secrets = NAMESPACES.into_iter().flat_map(|namespace| case.objects_in(SECRET, namespace));
     // Nothing rotates the certificates of an etcd member that was replaced.
     let is_of_lost_node = |secret: &Object| {
         let prefixes = ["etcd-peer-", "etcd-serving-metrics-", "etcd-serving-"];
@@ -96,6 +96,7 @@ fn finding(case: &Case, certificates: &[Certificate]) -> Option<Finding> {
         finding.steps.push(Step::of_object("rotation-due", certificate.due, text, cite(certificate)));
     }
     finding.affected = certificates.iter().map(|certificate| certificate.secret.reference()).collect();
+    finding.breaks(Need::Reconciled, finding.affected.clone());
     finding.advise(format!("See its issuer and dates: {}", command("describe", &first.secret.reference())));
     finding
         .advise("Check that the owning operator runs and is not unmanaged or paused; it rotates at once when it can.");

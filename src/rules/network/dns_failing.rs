@@ -1,3 +1,5 @@
+use crate::cluster::path;
+use crate::cluster::setting::host_of;
 use crate::rules::prelude::*;
 
 pub const RULE: Rule = Rule {
@@ -22,6 +24,9 @@ reasons! {
     MissingRecord: "a record is missing",
 }
 
+const DNS: Kind = Kind::new("operator.openshift.io", "DNS");
+const FORWARDERS: [&str; 2] =
+    ["spec.servers[*].forwardPlugin.upstreams[*]", "spec.upstreamResolvers.upstreams[*].address"];
 const PAUSE: Span = Span::minutes(2);
 const LASTING: Span = Span::minutes(5);
 const MANY: usize = 30;
@@ -82,9 +87,21 @@ fn upstream(case: &Case, lines: &[Signal]) -> Option<Finding> {
 
     finding.say("Pods cannot resolve names outside the cluster while that lasts.");
     finding.rule_out("CoreDNS itself is running: it logs these errors.");
+    let forwarding = case.object(DNS, "", "default").and_then(|dns| Some((dns, forwarder(dns, lines)?)));
+    if let Some((dns, address)) = forwarding {
+        finding.say(format!("DNS default forwards to {}.", address.str()));
+        finding.cite([dns.place_of(address)]);
+        finding.accuse([dns.reference()]);
+    }
     finding.advise("Query the upstream server from a node, and check the firewall on the way.");
     finding.advise(CAUTION);
     Some(finding)
+}
+
+/// Where the DNS operator's configuration names a server that fails. Without that, the server is the nodes' own.
+fn forwarder<'a>(dns: Object<'a>, lines: &[Signal]) -> Option<Value<'a>> {
+    let mut addresses = FORWARDERS.into_iter().flat_map(|forwarders| path::select(dns.body(), forwarders));
+    addresses.find(|address| lines.iter().any(|line| host_of(line.get("server")) == host_of(address.str())))
 }
 
 fn clients(case: &Case, lines: &[Signal]) -> Option<Finding> {
@@ -114,9 +131,11 @@ fn of_operators(case: &Case) -> Vec<Finding> {
     let lasting = complaints(case).into_iter().filter(|it| !it.is_part_of_rollout(case));
     let failed = lasting.filter_map(|it| Some((it, case.read("dns-lookup-error", it.condition.message)?)));
     let is_missing = |error: &str| error == "no such host";
-    let failed = failed.filter(|(_, lookup)| {
+    let failed = failed.filter(|(complaint, lookup)| {
         let is_service = lookup.get("host").ends_with(".svc") || lookup.get("host").contains(".svc.");
-        !(is_service && is_missing(lookup.get("error")))
+        // The name of a proxy or an identity provider is as likely mistyped as missing.
+        let is_configured = case.read("configuration-error", complaint.condition.message).is_some();
+        !((is_service || is_configured) && is_missing(lookup.get("error")))
     });
     let finding = |(is_missing, failed): (bool, Vec<(Complaint, FieldList)>)| {
         let (first, lookup) = failed.first()?;
@@ -134,9 +153,16 @@ fn of_operators(case: &Case) -> Vec<Finding> {
         let operators = failed.iter().map(|(it, _)| it).unique_by(|it| it.operator.name()).collect_vec();
         finding.tell(operators.iter().take(TOLD).filter_map(|it| it.step()));
         let names = list(operators.iter().map(|it| it.operator.name()), TOLD);
-        finding.say(format!("Looking up {} fails with \"{}\" for {names}.", lookup.get("host"), lookup.get("error")));
+        let noun = if operators.len() == 1 { "operator" } else { "operators" };
+        finding.say(format!(
+            "For {noun} {names}, looking up {} fails with \"{}\".",
+            lookup.get("host"),
+            lookup.get("error")
+        ));
         if is_missing {
-            finding.say("The server answered, so the record is missing; for a route that is the wildcard record of the apps domain.");
+            let is_route = lookup.get("host").contains(".apps.");
+            let record = if is_route { "the wildcard record of the routes' domain" } else { "the record" };
+            finding.say(format!("The server answered, so {record} is missing."));
         } else {
             finding.say("That points to the server or the path to it, not to a record.");
             needs_path(case, &mut finding);
@@ -145,7 +171,6 @@ fn of_operators(case: &Case) -> Vec<Finding> {
             "Run `dig {}` from a pod, from a node, and against the upstream server.",
             shell_word(lookup.get("host"))
         ));
-        finding.advise(format!("Read the whole error: {}", command("describe", &first.operator.reference())));
         finding.advise(CAUTION);
         Some(finding)
     };

@@ -1,3 +1,4 @@
+use crate::cluster::setting::INGRESS_CONTROLLER as CONTROLLER;
 use crate::rules::prelude::*;
 
 pub const RULE: Rule = Rule {
@@ -6,7 +7,8 @@ pub const RULE: Rule = Rule {
     explanation: "\
 Fires when an IngressController has been unavailable or has failed its canary checks for 2 minutes, when the ingress \
 operator says either, or when two operators, usually authentication and console, cannot reach their routes. It then \
-walks the path: router pods, the wildcard DNS record, the certificate, the load balancer. The operators are shown as its \
+walks the path: router pods, the wildcard DNS record, the certificate, the load balancer, and the controller's own \
+settings. The operators are shown as its \
 symptoms.
 
 It is critical for the default controller, which carries logins and the console. A controller that only lacks some of \
@@ -18,7 +20,6 @@ its replicas still serves, and is left to `operator-degraded`.",
 
 reasons! { #[tables("ingress-error")] Path: "the path to the routers is broken", Unknown: "routes do not answer" }
 
-const CONTROLLER: Kind = Kind::new("operator.openshift.io", "IngressController");
 const OPERATOR_NAMESPACE: &str = "openshift-ingress-operator";
 const ROUTER_NAMESPACE: &str = "openshift-ingress";
 const ROUTER_LABEL: &str = "ingresscontroller.operator.openshift.io/deployment-ingresscontroller";
@@ -52,7 +53,8 @@ fn check(case: &Case) -> Vec<Finding> {
 }
 
 fn failing_conditions<'a>(case: &Case, controller: Object<'a>) -> Vec<Condition<'a>> {
-    let conditions = ["Available", "CanaryChecksSucceeding"].into_iter().filter_map(|name| controller.condition(name));
+    let conditions =
+        ["Admitted", "Available", "CanaryChecksSucceeding"].into_iter().filter_map(|name| controller.condition(name));
     conditions.filter(|it| it.is_false() && it.since.is_none_or(|since| case.now() - since >= PATIENCE)).collect()
 }
 
@@ -86,16 +88,19 @@ fn finding(case: &Case, name: &str, failing: &[Condition], witnesses: &[Complain
         Some(Step::of_object(
             "ingress-condition",
             it.since?,
-            format!("{} became False: {}", it.name, quoted(it.message)),
+            format!("Its condition {} became False", it.name),
             it.place(),
         ))
     }));
     finding.tell(witnesses.iter().unique_by(|it| it.operator.name()).filter_map(|it| it.step()));
-    finding.say(format!("Requests through ingress controller {name} fail with \"{}\".", innermost(first.message)));
+    // A certificate's or a name's error is quoted by its own finding.
+    if !matches!(why.get("beneath"), "dns" | "certificate") {
+        finding.say(format!("The error is \"{}\".", innermost(first.message)));
+    }
+    tell_setting(case, &why, &mut finding);
     if name == DEFAULT {
         finding.severity = Severity::Critical;
-
-        finding.say("Logins, the console and the applications' routes all depend on it.");
+        finding.say("Logins, the console and the applications' routes all go through this controller.");
     }
     if why.get("cause").is_empty() {
         finding.confidence = Confidence::Likely;
@@ -119,13 +124,35 @@ fn finding(case: &Case, name: &str, failing: &[Condition], witnesses: &[Complain
         "certificate" => {
             witnesses.iter().for_each(|it| finding.needed(Need::Trusted, it.operator.reference(), case.now()))
         }
-        _ => finding.needed(Need::Serves, ObjectRef::component("pod-network"), case.now()),
+        "load-balancer" => {
+            let service = ObjectRef::new("Service", ROUTER_NAMESPACE, &format!("router-{name}"));
+            finding.needed(Need::Serves, service, case.now());
+        }
+        "nothing" => {}
+        _ => {
+            finding.needed(Need::Serves, ObjectRef::component("pod-network"), case.now());
+            witnesses.iter().for_each(|it| finding.needed(Need::Reconciled, it.operator.reference(), case.now()));
+        }
     }
     if ready > 0 {
         finding.rule_out(format!("The routers are running: {ready} of {} are ready.", routers.len()));
     }
-    let look_at = finding.culprits.first().or(finding.affected.first()).unwrap_or(&finding.subject);
+    let controller = case.resolve(&finding.subject).map(|_| &finding.subject);
+    let look_at = finding.culprits.first().or(controller).or(finding.affected.first()).unwrap_or(&finding.subject);
     finding.advise(format!("{advice}: {}", command("describe", look_at)));
-    finding.advise("Do not edit the operators' routes or restart authentication: they only report this.");
+    finding.advise("Do not edit the routes of the console or of logins: they only show this fault.");
     Some(finding)
+}
+
+/// The controller's own setting that the error is about, if that has a value.
+fn tell_setting(case: &Case, why: &FieldList, finding: &mut Finding) {
+    let Some(controller) = case.resolve(&finding.subject) else { return };
+    let mut fields = why.get("field").split_whitespace().map(|field| (field, controller.get(field)));
+    let Some((field, value)) = fields.find(|(_, value)| value.exists()) else { return };
+    finding.say(match given(value.str()) {
+        Some(text) => format!("Its {field} is {text}."),
+        None => format!("It sets {field}."),
+    });
+    given(why.get("meaning")).into_iter().for_each(|meaning| finding.say(meaning));
+    finding.cite([controller.place_of(value)]);
 }

@@ -6,8 +6,9 @@ pub const RULE: Rule = Rule {
     summary: "A node's files or operating system differ from its machine config, or the change cannot be applied.",
     explanation: "\
 Reads the reason with which a machine config daemon marks its node degraded, from the Node, its pool or the daemon's log: \
-a file that was changed or removed, an unexpected OS image, a rendered config that is gone, a failed OS update, or a \
-change that cannot be reconciled. Nodes of one pool with the same fault in the same file are one finding.
+a file that was changed or removed, an unexpected OS image, a rendered config that is gone, a failed OS update, a \
+change that cannot be applied, or a first config that differs from the one rendered at bootstrap. \
+Nodes of one pool with the same fault in the same file are one finding.
 
 It is resolved once the node is no longer degraded. Without the Node, it is active if the daemon said so within 10 \
 minutes of the gather. A complaint that passed within 5 minutes is left alone.",
@@ -92,11 +93,11 @@ fn finding(case: &Case, drifts: &[Drift]) -> Option<Finding> {
     finding.breaks(Need::Updated, nodes.clone());
     finding.touches.extend((!report.pool.is_empty()).then(|| pool::reference(report.pool)));
     finding.cite(drifts.iter().map(|drift| drift.report.place).unique().take(TOLD));
-    let error = innermost(&report.error);
+    let error = abridged(report.error.trim_matches('"'));
     finding.tell(Step::folded(
         "node-degraded",
         &lead.lines,
-        format!("The daemon marked {} degraded: {error}", told(&report.node)),
+        format!("The daemon marked {} degraded", told(&report.node)),
     ));
     let text = format!("Pool {} reported degraded nodes", report.pool);
     finding.tell_stated("pool-degraded", report.since, text, report.place);
@@ -114,10 +115,18 @@ fn finding(case: &Case, drifts: &[Drift]) -> Option<Finding> {
     if lead.is_only_logged && lead.status == Status::Active {
         finding.confidence = Confidence::Likely;
     }
+    if let Some(config) = given(lead.why.get("config")) {
+        finding.touches.push(ObjectRef::global("MachineConfig", config));
+        finding.breaks(Need::Exists, [ObjectRef::global("MachineConfig", config)]);
+    }
+    if let Some(known) = case.read("known-error", &report.error).filter(|it| it.get("lies") != "own") {
+        finding.advise(format!("{}.", known.get("advice")));
+    }
     let look = nodes.first().map_or("`mustread grep -F Degraded`".to_owned(), |node| command("timeline", node));
-    finding.advise(format!("{}: {look}", lead.why.get("advice")));
+    finding.advise(format!("{}: {look}", lead.why.get("advice").replace("NODE", &inert(&report.node))));
+    finding.advise("Do not delete rendered configs.");
     finding.advise(
-        "Do not delete rendered configs, edit the node's annotations, or force the daemon past its check before the difference is understood.",
+        "Do not edit the node's annotations or force the daemon past its check until the difference is understood.",
     );
     finding.affected = nodes;
     Some(finding.excused(case))

@@ -9,8 +9,8 @@ pub const RULE: Rule = Rule {
     explanation: "\
 Reads the machine config controller's and daemon's logs, evictions that the audit log shows refused, nodes that report \
 `failed to drain node`, and the disruption budgets of the pods that stay. It tells a budget that can never allow an \
-eviction from one that lacks a healthy replica, which it links to that replica's fault, and from a webhook's refusal and \
-a pod that does not terminate. The nodes of one pool are one finding.
+eviction from one that lacks a healthy replica, which it links to that replica's fault, from one that cannot be synced, and from a \
+webhook's refusal and a pod that does not terminate. The nodes of one pool are one finding.
 
 It fires when one pod has held a drain for 10 minutes, when a node reports the failure, or when the machine config \
 controller has been draining a node for 10 minutes on which a pod's budget is at zero. A few retries are left alone, and \
@@ -24,6 +24,7 @@ reasons! {
     #[tables("eviction-error")]
     BudgetLacksReplica: "a budget lacks a healthy replica",
     BudgetTooStrict: "a budget can never allow an eviction",
+    BudgetNotSynced: "a budget cannot count its pods",
     Unknown: "a pod cannot be evicted",
 }
 
@@ -164,7 +165,12 @@ impl<'a> Drains<'a> {
         if let Some(report) = self.reports.first() {
             let names = list(self.reports.iter().map(|report| &report.node), TOLD);
             finding.say(format!("The machine config daemon reports a failed drain on {names}, and its pool cannot finish until that succeeds."));
-            finding.tell_stated("drain-failed", report.since, quoted(&report.error), report.place);
+            finding.tell_stated(
+                "drain-failed",
+                report.since,
+                format!("The drain of {} timed out", report.node),
+                report.place,
+            );
             finding.cite(self.reports.iter().map(|report| report.place).unique().take(TOLD));
         }
         if let Some(lead) = self.holdouts.first() {
@@ -197,6 +203,10 @@ impl<'a> Drains<'a> {
             finding.root.get_or_insert(budget.0.reference());
             if number == 0 {
                 let (cause, advice) = match budget.lacks_replicas() {
+                    _ if budget.sync_failure().is_some() => (
+                        Why::BudgetNotSynced,
+                        "Have the workload's owner give the budget a whole number in minAvailable, which needs no count from the pods' controller",
+                    ),
                     true => {
                         (Why::BudgetLacksReplica, "Heal the budget's unready pods; the drain then goes on by itself")
                     }
@@ -217,7 +227,7 @@ impl<'a> Drains<'a> {
         match lead {
             _ if !budgets.is_empty() => {}
             Some(holdout) => {
-                finding.say(format!("The reason is that {}.", finding.reason));
+                finding.say(format!("The drain cannot go on because {}.", finding.reason));
                 finding.advise(format!("Find why the pod stays: {}", command("timeline", &holdout.reference())));
                 if holdout.pod.is_none() && holdout.is_active && !holdout.namespace.is_empty() {
                     finding.lacks(format!(
@@ -238,6 +248,13 @@ impl<'a> Drains<'a> {
 }
 
 fn told(budget: Budget, unready: &[Object]) -> String {
+    if let Some(failure) = budget.sync_failure() {
+        return format!(
+            "Budget {} allows nothing because it cannot be synced: \"{}\".",
+            budget.0.name(),
+            quoted(failure.message)
+        );
+    }
     let [healthy, desired, expected] =
         ["currentHealthy", "desiredHealthy", "expectedPods"].map(|field| budget.number(field));
     let (name, pods) = (budget.0.name(), count(expected.max(0) as usize, "pod"));

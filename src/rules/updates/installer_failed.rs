@@ -154,7 +154,8 @@ fn stuck(case: &Case, failures: &[Attempt]) -> Option<Finding> {
         .next_steps
         .extend(last.pod.iter().map(|pod| format!("See how the installer failed: {}", command("timeline", pod))));
     finding.advise("Fix what the error names; the operator retries by itself, at most 10 minutes apart.");
-    finding.advise("Do not edit the static pod's manifest on the node, or force a new revision before that.");
+    finding.advise("Do not edit the static pod's manifest on the node.");
+    finding.advise("Do not force a new revision before the error is fixed.");
     Some(finding)
 }
 

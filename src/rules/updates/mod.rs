@@ -5,8 +5,10 @@ mod drain_blocked;
 mod eviction;
 mod installer_failed;
 mod pool_degraded;
+mod pool_stalled;
 mod rollout;
 mod upgrade_stuck;
+mod version_failing;
 
 pub(super) const FAMILY: super::Family = super::Family {
     rules: &[
@@ -14,8 +16,10 @@ pub(super) const FAMILY: super::Family = super::Family {
         drain_blocked::RULE,
         installer_failed::RULE,
         pool_degraded::RULE,
+        pool_stalled::RULE,
         rollout::RULE,
         upgrade_stuck::RULE,
+        version_failing::RULE,
     ],
     nets: &[],
     toml: &[include_str!("rules.toml"), include_str!("signatures.toml")],

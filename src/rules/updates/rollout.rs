@@ -1,4 +1,6 @@
+use super::pool_stalled;
 use super::upgrade_stuck::Stall;
+use crate::cluster::operator;
 use crate::rules::prelude::*;
 
 pub const RULE: Rule = Rule {
@@ -47,8 +49,10 @@ fn paused(pool: Object) -> Finding {
 }
 
 fn rollout<'a>(case: &'a Case, update: Option<Update<'a>>) -> Option<Finding> {
+    let stalled = operator::stalled(case).iter().map(|it| it.operator.reference()).collect_vec();
     let with = |kind, name: &str| -> Vec<(Object<'a>, Condition<'a>)> {
-        let healthy = case.objects(kind).into_iter().filter(|object| !object.is("Degraded"));
+        let is_stalled = |it: &Object| stalled.contains(&it.reference()) || pool_stalled::is_stalled(case, *it);
+        let healthy = case.objects(kind).into_iter().filter(|object| !object.is("Degraded") && !is_stalled(object));
         let healthy = healthy.filter(|object| !object.condition("Available").is_some_and(Condition::is_false));
         healthy.filter_map(|object| Some((object, object.when_true(name)?))).collect()
     };

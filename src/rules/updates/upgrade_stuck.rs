@@ -1,3 +1,5 @@
+use super::pool_stalled;
+use crate::cluster::operator;
 use crate::rules::prelude::*;
 
 pub const RULE: Rule = Rule {
@@ -8,9 +10,9 @@ Reads the ClusterVersion and traces a stalled update through the operators that 
 pools, to the node, drain and disruption budget beneath them.
 
 The control plane is stuck if `Failing` is true and either that or the complaint of an operator which it names is 10 \
-minutes old, or if the update had run for 4 hours at a stated gather time. An install gets an hour first. After the control plane is done, the \
-update is stuck if a pool that began updating with it is degraded, or has had a node down for 30 minutes. Any other \
-update is `rollout-in-progress`.",
+minutes old, if the cluster version operator calls an operator too slow, or if the update had run for 4 hours at a \
+stated gather time. An install gets an hour first. After the control plane is done, the update is stuck if a pool that \
+began updating with it is degraded or stalled, or has had a node down for 30 minutes. Any other update is `rollout-in-progress`.",
     tested_on: &[TestedOn::PublicArchive, TestedOn::Constructed],
     reasons: Why::ALL,
     check: |case| Stall::of(case).map(|stall| stall.finding(case)).into_iter().collect(),
@@ -43,21 +45,23 @@ impl<'a> Stall<'a> {
         let update = Update::latest(case)?;
         let is_older = |since: Option<Time>, span| since.is_some_and(|since| case.now() - since >= span);
         let condition = |name| update.cluster_version.when_true(name);
-        let (failing, progressing) = (condition("Failing"), condition("Progressing"));
+        let (failing, progressing) = (condition("Failing").or(update.slowness()), condition("Progressing"));
         let named =
             failing.iter().chain(&progressing).flat_map(|it| it.message.split([' ', ',', ':', '\n'])).collect_vec();
-        let mut complaints = complaints(case);
+        let mut complaints = [complaints(case), operator::stalled(case)].concat();
         complaints.retain(|complaint| named.contains(&complaint.operator.name()));
         let is_stalled = |pool: &Object| {
             let began = pool.when_true("Updating").and_then(|it| it.since);
             let is_part =
                 began.is_some_and(|began| began >= update.started && update.completed.is_none_or(|end| began <= end));
             let is_down = |node: Object| is_older(node.down().and_then(|it| it.since), NODE_DOWN_FOR);
-            is_part && (pool::is_degraded(*pool) || pool::nodes(case, pool.name()).any(is_down))
+            let is_held = || pool::nodes(case, pool.name()).any(is_down) || pool_stalled::is_stalled(case, *pool);
+            is_part && (pool::is_degraded(*pool) || is_held())
         };
         let pools = case.objects(kind::MACHINE_CONFIG_POOL).into_iter().filter(is_stalled).collect_vec();
         let has_failed = failing.is_some_and(|failing| {
-            is_older(failing.since, FAILING_FOR)
+            update.slowness().is_some()
+                || is_older(failing.since, FAILING_FOR)
                 || complaints.iter().any(|it| is_older(it.condition.since, FAILING_FOR))
         });
         let is_stuck = match update.completed {
@@ -102,18 +106,30 @@ impl<'a> Stall<'a> {
             format!("{} began", update.name()),
             update.cite("startedTime"),
         ));
-        finding.tell(self.complaints.iter().take(TOLD).filter_map(|complaint| complaint.step()));
+        finding.tell(
+            self.complaints
+                .iter()
+                .unique_by(|it| it.operator.name())
+                .take(TOLD)
+                .filter_map(|complaint| complaint.step()),
+        );
         finding.say(match update.completed {
             Some(at) => {
                 format!("The control plane had been on {} {}, but not all nodes are.", update.target, lasting(case, at))
             }
             None => format!("{} had been running {}.", update.name(), lasting(case, update.started)),
         });
-        if let Some(condition) = self.failing.or(version.condition("Progressing")).filter(|it| it.is_true()) {
-            let said = quoted(condition.message);
-            finding.say(format!("The cluster version operator reports \"{said}\"."));
-            let text = format!("ClusterVersion became {}: {said}", condition.name);
-            finding.tell_stated("update-failing", condition.since, text, condition.place());
+        if let Some(condition) = self.failing.or(version.when_true("Progressing")) {
+            finding.say(format!("The cluster version operator reports \"{}\".", abridged(condition.message)));
+            let since = condition.since.filter(|_| self.failing.is_some());
+            finding.tell_stated(
+                "update-failing",
+                since,
+                "The cluster version operator began to complain",
+                condition.place(),
+            );
+            finding.cite([condition.place()]);
+            super::version_failing::needs_of(case, version, condition, &mut finding);
         }
         for complaint in &self.complaints {
             finding.culprits.push(complaint.operator.reference());
@@ -141,7 +157,8 @@ impl<'a> Stall<'a> {
             "Fix what it waits for, and the update goes on by itself: {}",
             command("describe", &look_at)
         ));
-        finding.advise("Do not force the update or go back to the old version: a rollback is not supported.");
+        finding.advise("Do not force the update.");
+        finding.advise("Do not go back to the old version: a rollback is not supported.");
         finding
     }
 }

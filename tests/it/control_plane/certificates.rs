@@ -18,12 +18,10 @@ fn secret(name: &str, not_before: &str, not_after: &str) -> Value {
         "auth.openshift.io/certificate-not-before": not_before, "auth.openshift.io/certificate-not-after": not_after}}})
 }
 
-/// The request holds only as much DER as names the node.
+/// A client's request is worker-1's, which only its PEM says.
 fn request(node: &str, signer: &str, created: &str, is_approved: bool) -> Value {
     let encode = |bytes: &[u8]| base64::engine::general_purpose::STANDARD.encode(bytes);
-    let name = format!("system:node:{node}");
-    let der = [&[0x30, 0x20, 0x13, name.len() as u8], name.as_bytes(), b"0Y0"].concat();
-    let pem = format!("-----BEGIN CERTIFICATE REQUEST-----\n{}\n-----END CERTIFICATE REQUEST-----\n", encode(&der));
+    let (name, pem) = (format!("system:node:{node}"), include_str!("../../../testdata/certificates/request.pem"));
     let user = if signer == "kubelet-serving" {
         &name
     } else {

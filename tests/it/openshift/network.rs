@@ -6,21 +6,6 @@ use crate::support::build::*;
 use crate::support::openshift::*;
 use crate::support::{Gather, is_caused_by};
 
-fn route_failures(error: &str) -> Value {
-    list([
-        unavailable(
-            "authentication",
-            &format!(
-                "OAuthServerRouteEndpointAccessibleControllerAvailable: Get \"https://oauth.apps.example.com/healthz\": {error}"
-            ),
-        ),
-        unavailable(
-            "console",
-            &format!("RouteHealthAvailable: failed to GET route (https://console.apps.example.com): {error}"),
-        ),
-    ])
-}
-
 fn router(pod: Value) -> Value {
     pod.with("/metadata/labels/ingresscontroller.operator.openshift.io~1deployment-ingresscontroller", "default")
 }
@@ -131,4 +116,32 @@ fn a_restarting_target_and_a_removed_node_are_quiet() {
         check("network-check-target-worker-9", "False", "13:00:00"),
     ];
     Gather::new().object(list(objects)).analyze().assert_none("connectivity-failing");
+}
+
+#[test]
+fn a_demand_for_client_certificates_is_traced_to_the_controllers_setting() {
+    let controller = object("operator.openshift.io/v1", "IngressController", "openshift-ingress-operator/default")
+        .with("/spec/clientTLS/clientCertificatePolicy", "Required");
+    let report =
+        Gather::new().object(route_failures("remote error: tls: certificate required")).object(controller).analyze();
+    assert_eq!(report.only("ingress-unavailable")["reason"], "client-certificate");
+    assert_says(&report.only("ingress-unavailable")["summary"], "spec.clientTLS.clientCertificatePolicy is Required");
+}
+
+#[test]
+fn a_forwarder_that_fails_is_traced_to_the_dns_configuration() {
+    let culprits = |upstream| {
+        let line = "[ERROR] plugin/errors: 2 db.corp.example. A: read udp 10.128.0.9:41211->10.0.0.2:53: i/o timeout";
+        let dns = object("operator.openshift.io/v1", "DNS", "default")
+            .with("/spec/servers", json!([{"forwardPlugin": {"upstreams": [upstream]}}]));
+        let gather = Gather::new().object(dns).pod_log(
+            "openshift-dns",
+            "dns-default-a",
+            "dns",
+            "current.log",
+            &log(20..60, line),
+        );
+        gather.analyze().only("dns-failing")["culprits"][0]["kind"].clone()
+    };
+    assert_eq!([culprits("10.0.0.2:53"), culprits("10.0.0.3")], [json!("DNS"), Value::Null]);
 }

@@ -105,3 +105,68 @@ fn an_operator_is_traced_to_its_aggregated_api() {
     let report = Gather::new().object(service).object(unavailable("openshift-apiserver", message)).analyze();
     assert!(is_caused_by(report.only("operator-unavailable"), report.only("apiservice-unavailable")));
 }
+
+#[test]
+fn an_operator_that_is_unavailable_and_degraded_is_one_finding_that_quotes_its_error_once() {
+    let error = "the bucket is gone";
+    let conditions = [("Available", "False"), ("Degraded", "True")]
+        .map(|(name, status)| condition(name, status, "14:35:00", &format!("Bucket{name}: {error}")));
+    let report = Gather::new().object(degraded("storage", "").with("/status/conditions", json!(conditions))).analyze();
+    let [finding] = report.findings() else { panic!("{:#}", report.0["findings"]) };
+    assert_eq!(finding["title"], "Operator storage is unavailable: the bucket is gone");
+    assert_says(&finding["summary"], "degraded too");
+    assert_eq!(finding["summary"].to_string().matches(error).count(), 1);
+}
+
+#[test]
+fn an_operator_that_only_counts_failures_gets_their_error() {
+    let request = |name, status| {
+        object("cloudcredential.openshift.io/v1", "CredentialsRequest", &format!("openshift-cloud-credential/{name}"))
+            .with(
+                "/status/conditions",
+                json!([condition("CredentialsProvisionFailure", status, "14:30:00", "InvalidClientTokenId")]),
+            )
+    };
+    let operator = degraded("cloud-credential", "1 of 2 credentials requests are failing to sync.");
+    let report =
+        Gather::new().object(list([operator, request("ingress", "True"), request("registry", "False")])).analyze();
+    assert_eq!(names(&report.only("operator-degraded")["culprits"]), ["ingress"]);
+    assert_says(&report.only("operator-degraded")["summary"], "InvalidClientTokenId");
+}
+
+#[test]
+fn a_vague_complaint_gets_the_error_that_its_pods_began_to_log() {
+    let summary = |minutes| {
+        let lines = klog_each_minute(minutes, "cannot list disks: UnauthorizedOperation");
+        let objects = [degraded("storage", "timed out"), ready("openshift-storage/driver-a", "13:00:10")];
+        let gather =
+            Gather::new().object(list(objects)).pod_log("openshift-storage", "driver-a", "app", "current.log", &lines);
+        gather.analyze().only("operator-degraded")["summary"].to_string()
+    };
+    assert!(summary(33..60).contains("UnauthorizedOperation"));
+    assert!(!summary(0..60).contains("UnauthorizedOperation"));
+}
+
+#[test]
+fn an_operator_is_traced_to_the_service_that_it_calls() {
+    let message = r#"Get "https://vault.shop.svc:8200/": dial tcp 172.30.4.4:8200: connect: connection refused"#;
+    let service = object("v1", "Service", "shop/vault").with("/spec/selector/app", "vault");
+    let pod = crashing("shop/vault-a", (1, "Error")).with("/metadata/labels/app", "vault");
+    let report = Gather::new().object(list([degraded("storage", message), service, pod])).analyze();
+    assert!(is_caused_by(report.only("operator-degraded"), report.only("crash-loop")));
+}
+
+#[test]
+fn a_long_rollout_is_stalled_only_if_a_pod_has_been_unready_as_long() {
+    let analyze = |unready_since| {
+        let rolling =
+            operator("dns", condition("Progressing", "True", "13:10:00", "Have 2 available DNS pods, want 3."));
+        let pod = crashing("openshift-dns/dns-default-a", (1, "Error"))
+            .with("/status/conditions/0/lastTransitionTime", at(unready_since));
+        Gather::new().object(list([rolling, pod])).analyze()
+    };
+    let report = analyze("13:10:00");
+    assert!(is_caused_by(report.only("operator-stalled"), report.only("crash-loop")));
+    report.assert_none("rollout-in-progress");
+    analyze("14:50:00").assert_none("operator-stalled");
+}

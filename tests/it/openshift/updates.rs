@@ -200,3 +200,117 @@ fn drift_in_a_loose_log_names_no_node() {
     assert_says(&finding["title"], "on an unnamed node: ");
     assert_eq!((&finding["subject"]["name"], &finding["affected"]), (&json!("machine-config-daemon"), &json!([])));
 }
+
+#[test]
+fn a_budget_that_cannot_be_synced_is_not_called_too_strict() {
+    let failure =
+        condition("DisruptionAllowed", "False", "13:00:00", "databases do not implement the scale subresource");
+    let unsynced = budget(0, 0).with("/status/conditions", json!([failure.with("/reason", "SyncFailed")]));
+    let node = annotated(cordoned(worker("worker-1", "Working", "")), "desiredDrain", "drain-rendered-worker-5d1f");
+    let report = Gather::new().object(list([node, db(ready("shop/db-0", "13:00:10")), unsynced])).analyze();
+    assert_eq!(report.only("drain-blocked")["reason"], "budget-not-synced");
+    assert_says(&report.only("drain-blocked")["summary"], "do not implement the scale subresource");
+}
+
+#[test]
+fn the_daemons_errors_are_read_in_their_current_wordings() {
+    for (error, reason, advice) in [
+        ("Failed to update OS to registry.example.com/os after retries", "os-update", "release image"),
+        (
+            "bootstrap generated MC rendered-worker-a and in-cluster generated MC rendered-worker-b for this node do not match",
+            "bootstrap-mismatch",
+            "machine_config_ondisk/worker-1/bootstrapconfigdiff",
+        ),
+    ] {
+        let report = Gather::new().object(list([degraded_pool(""), worker("worker-1", "Degraded", error)])).analyze();
+        assert_chain(&report, &["pool-degraded", "config-drift"]);
+        assert_eq!(report.only("config-drift")["reason"], reason);
+        assert_says(&report.only("config-drift")["next_steps"], advice);
+    }
+}
+
+#[test]
+fn a_failed_image_build_gives_the_error_in_its_log_until_a_later_build_succeeds() {
+    let build = |name, outcome, created| {
+        object("machineconfiguration.openshift.io/v1", "MachineOSBuild", name)
+            .with("/metadata/creationTimestamp", at(created))
+            .with("/spec/machineOSConfig/name", "worker")
+            .with("/status/conditions", json!([condition(outcome, "True", created, "")]))
+    };
+    let builder =
+        pod(&format!("{MCO}/build-worker-a-x"), json!({"terminated": {"exitCode": 1}})).with("/status/phase", "Failed");
+    let failed = || {
+        let gather = Gather::new().object(list([pool(&[]), build("worker-a", "Failed", "14:00:00"), builder.clone()]));
+        gather.pod_log(
+            MCO,
+            "build-worker-a-x",
+            "app",
+            "current.log",
+            &log(5..6, "Error: Unable to find a match: cowsay"),
+        )
+    };
+    let report = failed().analyze();
+    assert_eq!(report.only("pool-degraded")["reason"], "build");
+    assert_says(&report.only("pool-degraded")["summary"], "Unable to find a match: cowsay");
+    failed().object(build("worker-b", "Succeeded", "14:30:00")).analyze().assert_none("pool-degraded");
+}
+
+#[test]
+fn an_operator_that_the_version_operator_calls_slow_holds_the_update() {
+    let analyze = |reason| {
+        let slow = condition(
+            "Failing",
+            "Unknown",
+            "14:30:00",
+            "waiting on network over 30 minutes which is longer than expected",
+        );
+        let rolling = operator("network", condition("Progressing", "True", "14:00:00", "2 out of 6 updated"));
+        Gather::new().object(list([updating("13:20:00", &[slow.with("/reason", reason)]), rolling])).analyze()
+    };
+    assert_chain(&analyze("SlowClusterOperator"), &["upgrade-stuck", "operator-stalled"]);
+    analyze("").assert_no_alarm();
+}
+
+#[test]
+fn a_failing_version_outside_an_update_is_told_unless_an_operator_tells_it() {
+    let analyze = |message, operator: Value| {
+        let version = updating("10:00:00", &[condition("Failing", "True", "14:40:00", message)]);
+        Gather::new()
+            .object(list([version.with("/status/history/0/completionTime", at("11:00:00")), operator]))
+            .analyze()
+    };
+    let well = || operator("console", condition("Available", "True", "14:58:00", ""));
+    let report = analyze(r#"Could not update role "openshift-config/reader": the object is invalid"#, well());
+    assert_eq!(report.only("version-failing")["severity"], "warning");
+    let of_console = "Cluster operator console is not available";
+    assert_eq!(analyze(of_console, well()).only("version-failing")["severity"], "info");
+    analyze(of_console, unavailable("console", "")).assert_none("version-failing");
+}
+
+fn slow_pool() -> Value {
+    pool(&[condition("Updating", "True", "13:30:00", "")]).with("/spec/configuration/name", "rendered-worker-77aa")
+}
+
+#[test]
+fn a_cordon_stalls_a_pool_only_if_it_uses_up_max_unavailable() {
+    let analyze = |most| {
+        let idle = |name| annotated(worker(name, "Done", ""), "currentConfig", "rendered-worker-5d1f");
+        let pool = slow_pool().with("/spec/maxUnavailable", most);
+        Gather::new().object(list([pool, cordoned(idle("worker-1")), idle("worker-2")])).analyze()
+    };
+    assert_eq!(names(&analyze(1).only("pool-stalled")["culprits"]), ["worker-1"]);
+    analyze(2).assert_none("pool-stalled");
+}
+
+#[test]
+fn a_taint_that_keeps_the_daemon_off_a_node_stalls_its_pool() {
+    let analyze = |daemons_node| {
+        let node = annotated(worker("worker-1", "Done", ""), "currentConfig", "rendered-worker-0000")
+            .with("/spec/taints", json!([{"key": "dedicated", "effect": "NoSchedule"}]));
+        let daemons = object("apps/v1", "DaemonSet", &format!("{MCO}/machine-config-daemon"));
+        let daemon = ready(&format!("{MCO}/machine-config-daemon-a"), "13:00:10").with("/spec/nodeName", daemons_node);
+        Gather::new().object(list([slow_pool(), node, daemons, daemon])).analyze()
+    };
+    assert_says(&analyze("worker-2").only("pool-stalled")["summary"], "does not tolerate its taint dedicated");
+    analyze("worker-1").assert_none("pool-stalled");
+}

@@ -62,3 +62,24 @@ pub fn klog_each_minute(minutes: std::ops::Range<u32>, message: &str) -> String 
         })
         .collect()
 }
+
+/// Authentication and the console, which both fail on their routes with this error.
+pub fn route_failures(error: &str) -> Value {
+    list([
+        unavailable(
+            "authentication",
+            &format!(
+                "OAuthServerRouteEndpointAccessibleControllerAvailable: Get \"https://oauth.apps.example.com/healthz\": {error}"
+            ),
+        ),
+        unavailable(
+            "console",
+            &format!("RouteHealthAvailable: failed to GET route (https://console.apps.example.com): {error}"),
+        ),
+    ])
+}
+
+/// The one object of a kind of cluster-wide configuration.
+pub fn config(kind: &str, spec: Value) -> Value {
+    object("config.openshift.io/v1", kind, "cluster").with("/spec", spec)
+}

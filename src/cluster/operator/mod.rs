@@ -1,13 +1,19 @@
 //! What cluster operators complain of.
 
+pub mod olm;
+pub mod operand;
+
+use super::pod::unready_pods;
 use super::update::Update;
 use crate::case::{Case, Condition, Object, kind};
 use crate::evidence::Step;
 use crate::signature::FieldList;
-use crate::time::Span;
-use crate::wording::quoted;
+use crate::time::{Span, Time};
 
-/// `Available=False` or `Degraded=True`, which OpenShift 4.1 still called `Failing`.
+const STALLED_AFTER: Span = Span::hours(1);
+
+/// `Available=False`, or `Degraded=True`, which OpenShift 4.1 still called `Failing`, or a `Progressing=True` that
+/// has lasted too long.
 #[derive(Clone, Copy)]
 pub struct Complaint<'a> {
     pub operator: Object<'a>,
@@ -21,6 +27,22 @@ pub fn complaints(case: &Case) -> Vec<Complaint<'_>> {
         unavailable.into_iter().chain(degraded).map(move |condition| Complaint { operator, condition })
     };
     case.objects(kind::CLUSTER_OPERATOR).into_iter().flat_map(of_operator).collect()
+}
+
+/// The operators that have no other complaint, and of which the cluster version operator says that they take too
+/// long, or that have been rolling out for an hour with pods that have not become ready.
+pub fn stalled(case: &Case) -> Vec<Complaint<'_>> {
+    let slow = Update::under_way(case).and_then(Update::slowness).map_or("", |condition| condition.message);
+    let complaining = complaints(case).iter().map(|it| it.operator.name()).collect::<Vec<_>>();
+    let is_stalled = |Complaint { operator, condition }: &Complaint| {
+        let is_old = |since: Option<Time>| since.is_some_and(|since| case.now() - since >= STALLED_AFTER);
+        let is_stuck = |pod: Object| is_old(pod.condition("Ready").and_then(|it| it.since).or(pod.created()));
+        let mut pods = operand::namespaces(*operator).into_iter().flat_map(|it| unready_pods(case, &it));
+        slow.split([' ', ',']).any(|word| word == operator.name()) || (is_old(condition.since) && pods.any(is_stuck))
+    };
+    let operators = case.objects(kind::CLUSTER_OPERATOR).into_iter().filter(|it| !complaining.contains(&it.name()));
+    let progressing = |operator| Some(Complaint { operator, condition: Object::when_true(operator, "Progressing")? });
+    operators.filter_map(progressing).filter(is_stalled).collect()
 }
 
 /// What a static-pod operator's message says of each node that is not ready.
@@ -47,12 +69,18 @@ impl Complaint<'_> {
     }
 
     pub fn state(self) -> &'static str {
-        if self.is_outage() { "unavailable" } else { "degraded" }
+        match self.condition.name {
+            "Available" => "unavailable",
+            "Progressing" => "stuck rolling out",
+            _ => "degraded",
+        }
     }
 
     pub fn step(self) -> Option<Step> {
-        let text =
-            format!("Operator {} became {}: {}", self.operator.name(), self.state(), quoted(self.condition.message));
+        let text = match self.condition.name {
+            "Progressing" => format!("Operator {} began to roll out", self.operator.name()),
+            _ => format!("Operator {} became {}", self.operator.name(), self.state()),
+        };
         Some(Step::of_object("operator-condition", self.condition.since?, text, self.condition.place()))
     }
 }
