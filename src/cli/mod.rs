@@ -5,6 +5,7 @@ mod audit;
 mod batch;
 mod cache;
 mod case_args;
+mod changes;
 mod completions;
 mod conclusion;
 mod describe;
@@ -15,12 +16,14 @@ mod global;
 mod grep;
 mod logs;
 mod ls;
+mod machine_config;
 mod man;
 mod map_store;
 mod merge;
 mod object_args;
 mod output;
 mod report_args;
+mod rollout;
 mod row_args;
 mod rule_args;
 mod rules;
@@ -61,12 +64,15 @@ struct Cli {
 enum Command {
     Analyze(analyze::Args),
     Why(why::Args),
+    Changes(changes::Args),
     Timeline(timeline::Args),
     Get(get::Args),
     Describe(describe::Args),
     Logs(logs::Args),
     Events(events::Args),
     Audit(audit::Args),
+    Rollout(rollout::Args),
+    MachineConfig(machine_config::Args),
     Grep(grep::Args),
     Show(show::Args),
     Ls(ls::Args),
@@ -115,6 +121,9 @@ impl Cli {
         pool.install(|| match self.command {
             Command::Analyze(args) => args.run(&self.global),
             Command::Why(args) => args.run(&self.global),
+            Command::Changes(args) => args.run(&self.global),
+            Command::Rollout(args) => args.run(&self.global),
+            Command::MachineConfig(args) => args.run(&self.global),
             Command::Timeline(args) => args.run(&self.global),
             Command::Get(args) => args.run(&self.global),
             Command::Describe(args) => args.run(&self.global),

@@ -2,9 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use crate::case::{Case, FileId, Object, kind};
-use crate::layout::source;
+use itertools::Itertools;
+
+use super::container::Container;
+use crate::case::{Case, FileId, Object, ObjectRef, Place, kind};
+use crate::layout::{Run, source};
 use crate::parse::document::Value;
+use crate::wording::plural;
 
 /// The entries of the `etcdctl` outputs that have this key, whether the file is a list or one object.
 pub fn reported<'a>(case: &'a Case, key: &'a str) -> impl Iterator<Item = (FileId, Value<'a>)> {
@@ -12,6 +16,31 @@ pub fn reported<'a>(case: &'a Case, key: &'a str) -> impl Iterator<Item = (FileI
         let entries = document.root().items().chain([document.root()]);
         entries.filter(move |entry| entry.key(key).exists()).map(move |entry| (file, entry))
     })
+}
+
+/// The resource with most objects, their number and its place, if they are at least half of all.
+pub fn dominant_kind(case: &Case) -> Option<(&str, u64, Place)> {
+    // `object_count.json` is a map of numbers, or in its other form a list of keys with counts and sizes.
+    let mapped =
+        reported(case, "secrets").flat_map(|(file, map)| map.entries().map(move |(name, it)| (name, it, file)));
+    let listed = reported(case, "etcd_resources").flat_map(|(file, root)| {
+        root.key("etcd_resources").items().map(move |it| (it.key("object_name").str(), it.key("object_count"), file))
+    });
+    let counted =
+        mapped.chain(listed).filter_map(|(name, value, file)| Some((value.str().parse().ok()?, name, value, file)));
+    let counts: Vec<(u64, _, _, _)> = counted.collect();
+    let total = counts.iter().map(|(number, ..)| *number).fold(0, u64::saturating_add);
+    let (number, name, value, file) = counts.into_iter().max_by_key(|(number, ..)| *number)?;
+    (number >= total.div_ceil(2)).then(|| (name.rsplit('/').next().unwrap_or(name), number, case.place_in(file, value)))
+}
+
+/// The resources that a container was reading from etcd into its cache when its last run ended, as client-go logs them.
+pub fn cached_by(case: &Case, container: Container) -> Vec<ObjectRef> {
+    const LINES: usize = 200;
+    let log = |run| case.container_log(container.pod.namespace(), container.pod.name(), container.name(), run);
+    let lines = log(Run::Previous).or_else(|| log(Run::Current)).map(|log| log.tail(LINES)).unwrap_or_default();
+    let kinds = lines.iter().filter_map(|line| regex::regex!(r"\*v1\w*\.(\w+)").captures(&line.message));
+    kinds.map(|found| ObjectRef::global("Resource", &plural(&found[1].to_lowercase()))).unique().collect()
 }
 
 /// The members' static pods.

@@ -46,6 +46,8 @@ pub mod source {
     pub const ALERTS: &str = "alerts";
     /// `etcdctl` output.
     pub const ETCD_INFO: &str = "etcd-info";
+    /// The API server's dumps of its priority levels and queued requests.
+    pub const FAIRNESS: &str = "priority-and-fairness";
     /// The API server's `/version` answer.
     pub const SERVER_VERSION: &str = "server-version";
     /// `timedatectl` or `date` on a node whose journal is in local time.

@@ -24,6 +24,9 @@ pub fn classify(parts: &[&str], head: &[u8]) -> Option<Origin> {
         [.., "audit_logs" | "static-pods", server, file] if file.ends_with(".log") => server_log(server, file, head),
         [.., "audit_logs", "monitoring", _, _] => Origin::new(Format::Audit, source::AUDIT),
         [.., "etcd_info", file] if file.ends_with(".json") => Origin::new(Format::Data, source::ETCD_INFO),
+        [.., "api_priority_and_fairness", "priority_levels" | "requests"] => {
+            Origin::new(Format::Data, source::FAIRNESS)
+        }
         [.., "monitoring", "prometheus", "rules.json"] | [.., "monitoring", "alerts.json"] => {
             Origin::new(Format::Data, source::ALERTS)
         }

@@ -22,6 +22,11 @@ pub struct Record<'a> {
     #[serde(borrow)]
     pub user: User<'a>,
     #[serde(borrow)]
+    pub impersonated_user: User<'a>,
+    /// Left as it is written, since the scan has no use for it.
+    #[serde(rename = "sourceIPs", borrow)]
+    source_ips: Option<&'a serde_json::value::RawValue>,
+    #[serde(borrow)]
     pub user_agent: Cow<'a, str>,
     #[serde(borrow)]
     pub object_ref: Target<'a>,
@@ -93,6 +98,16 @@ pub fn is_plain_read(line: &[u8]) -> bool {
 }
 
 impl Record<'_> {
+    /// The client's address, or empty. Proxies add theirs behind it.
+    pub fn address(&self) -> &str {
+        self.source_ips.and_then(|list| list.get().split('"').nth(1)).unwrap_or_default()
+    }
+
+    /// A parameter of the request's URI, still encoded.
+    pub fn parameter(&self, name: &str) -> Option<&str> {
+        self.uri.split_once('?')?.1.split('&').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='))
+    }
+
     /// Whether rules may care: a change or a refusal, less the heartbeats and reviews that make up most writes.
     pub fn is_notable(&self) -> bool {
         let (code, resource) = (self.response_status.code, &*self.object_ref.resource);

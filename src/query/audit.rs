@@ -1,5 +1,6 @@
 //! `audit`: the API servers' requests in order of time, or who made the most.
 
+use std::cmp::Reverse;
 use std::io::Write;
 
 use anyhow::{Result, bail};
@@ -7,19 +8,19 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use memchr::memmem::Finder;
 use serde::Serialize;
-use serde_json::json;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::objects::resource;
 use super::order::{Copies, Row, read_by_time};
 use super::search::{self, Part};
 use super::{Miss, View, lines, table};
+use crate::cluster::change::Author;
 use crate::layout::{Format, source};
 use crate::parse::audit::{self, Record};
 use crate::time::{Span, Time};
-use crate::wording::printable;
+use crate::wording::{after, fits, given, printable};
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Field {
     User,
     Verb,
@@ -27,23 +28,31 @@ pub enum Field {
     Code,
     Namespace,
     Agent,
+    Name,
+    /// The client's address
+    Address,
+    Minute,
 }
 
-/// Each list accepts any of its values, and an empty one everything.
+/// Each list accepts any of its values, and an empty one everything. A value that starts with `!` is refused instead.
 pub struct Audit {
     pub verbs: Vec<String>,
     /// As `oc` names them, perhaps with `/subresource`.
     pub resources: Vec<String>,
     pub names: Vec<String>,
     pub users: Vec<String>,
+    pub people_only: bool,
+    pub addresses: Vec<String>,
     pub namespace: Option<String>,
     /// `403`, or `5xx`.
     pub codes: Vec<String>,
     pub failed_only: bool,
     pub slower_than: Option<Span>,
     pub all_stages: bool,
-    pub top: Option<Field>,
+    /// Count by these. With the minute first, the counts are in order of time, and `limit` holds for each minute.
+    pub top: Vec<Field>,
     pub limit: usize,
+    pub wide: bool,
     pub json: bool,
     pub cite: bool,
 }
@@ -54,6 +63,8 @@ struct Request {
     code: u16,
     seconds: Option<f64>,
     user: String,
+    impersonated: String,
+    address: String,
     agent: String,
     uri: String,
     resource: String,
@@ -68,12 +79,14 @@ struct Request {
     fingerprint: u64,
 }
 
-/// `*` stands for any text.
-fn fits(pattern: &str, text: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once('*') else { return pattern == text };
-    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let between = text.strip_prefix(start).and_then(|text| text.strip_suffix(end));
-    between.and_then(|text| middle.split('*').try_fold(text, |text, piece| Some(text.split_once(piece)?.1))).is_some()
+/// For each combination of values, how many requests had it, and how many of them failed.
+type Tally = HashMap<Vec<String>, (usize, usize)>;
+
+/// Whether none of the refused values holds, and one of the wanted ones does, if there are any.
+fn accepts(values: &[String], holds: impl Fn(&str) -> bool) -> bool {
+    let mut wanted = values.iter().filter(|value| !value.starts_with('!')).peekable();
+    !values.iter().filter_map(|value| value.strip_prefix('!')).any(&holds)
+        && (wanted.peek().is_none() || wanted.any(|value| holds(value)))
 }
 
 fn duration(record: &Record) -> Option<Span> {
@@ -90,7 +103,8 @@ impl Audit {
                 "audit logs were not collected; ask for `oc adm must-gather -- /usr/bin/gather_audit_logs`".into()
             ));
         }
-        let resources = self.resources.iter().map(|typed| Wanted::new(view, typed)).collect_vec();
+        let resources = self.resources.iter().map(|typed| typed.strip_prefix('!').unwrap_or(typed));
+        let resources = resources.map(|typed| (typed, Wanted::new(view, typed))).collect();
         let literal = self.literal();
         let parts = search::parts(case, files, view.window);
         let finder = Finder::new(literal);
@@ -103,7 +117,7 @@ impl Audit {
             });
             rows.collect_vec()
         };
-        let (mut copies, mut total, mut tally) = (Copies::default(), 0, HashMap::<String, (usize, usize)>::default());
+        let (mut copies, mut total, mut tally) = (Copies::default(), 0, Tally::default());
         read_by_time(
             case,
             parts,
@@ -114,9 +128,12 @@ impl Audit {
                     return Ok(());
                 }
                 total += 1;
-                let Some(field) = self.top else { return self.write(view, row, total == 1, out) };
+                if self.top.is_empty() {
+                    return self.write(view, row, total == 1, out);
+                }
                 let is_failed = row.content.code >= 400;
-                let (all, failed) = tally.entry(row.content.into_field(field)).or_default();
+                let (all, failed) =
+                    tally.entry(self.top.iter().map(|field| self.value(view, &row, *field)).collect()).or_default();
                 (*all, *failed) = (*all + 1, *failed + usize::from(is_failed));
                 Ok(())
             },
@@ -129,33 +146,37 @@ impl Audit {
             (view.note)(&format!("no request matches{}{}", view.during(), span.unwrap_or_default()));
             return Ok(());
         }
-        self.top.map_or(Ok(()), |field| self.write_top(field, tally, total, out))
+        if self.top.is_empty() { Ok(()) } else { self.write_top(tally, total, out) }
     }
 
     /// The longest text that every wanted record holds as it is. It may be empty.
     fn literal(&self) -> &str {
         let lists = [&self.names[..], &self.users, self.namespace.as_slice()];
-        let pieces = lists.into_iter().filter_map(|list| list.iter().exactly_one().ok());
+        let pieces =
+            lists.into_iter().filter_map(|list| list.iter().exactly_one().ok()).filter(|it| !it.starts_with('!'));
         let plain = pieces.flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric() && !"-.:".contains(c)));
         plain.max_by_key(|piece| piece.len()).unwrap_or_default()
     }
 
-    fn accepts(&self, record: &Record, resources: &[Wanted]) -> bool {
+    fn accepts(&self, record: &Record, resources: &HashMap<&str, Wanted>) -> bool {
         let (target, code) = (&record.object_ref, record.response_status.code);
-        let allows =
-            |patterns: &[String], text: &str| patterns.is_empty() || patterns.iter().any(|pattern| fits(pattern, text));
+        let allows = |patterns: &[String], text: &str| accepts(patterns, |pattern| fits(pattern, text));
+        let users = || {
+            [&record.user, &record.impersonated_user].into_iter().map(|it| &*it.username).filter(|it| !it.is_empty())
+        };
         // A watch lasts minutes by design.
         let is_slow = |least| (record.verb != "watch" || !self.verbs.is_empty()) && duration(record) > Some(least);
         (self.all_stages || !matches!(&*record.stage, "RequestReceived" | "ResponseStarted"))
             && allows(&self.verbs, &record.verb)
             && allows(&self.names, &target.name)
-            && allows(&self.users, &record.user.username)
+            && accepts(&self.users, |pattern| users().any(|user| fits(pattern, user)))
+            && (!self.people_only || users().any(Author::is_person))
+            && allows(&self.addresses, record.address())
             && allows(self.namespace.as_slice(), &target.namespace)
-            && (self.codes.is_empty()
-                || self.codes.iter().any(|wanted| code.to_string().starts_with(wanted.trim_end_matches('x'))))
+            && accepts(&self.codes, |wanted| code.to_string().starts_with(wanted.trim_end_matches('x')))
             && (!self.failed_only || code >= 400)
             && self.slower_than.is_none_or(is_slow)
-            && (resources.is_empty() || resources.iter().any(|wanted| wanted.is(target)))
+            && accepts(&self.resources, |typed| resources[typed].is(target))
     }
 
     /// The columns have fixed widths, so that rows can be written as they come.
@@ -163,13 +184,15 @@ impl Audit {
         if self.json {
             return view.write_json(out, row.at, row.place, row.content);
         }
-        let mut line = |[time, code, took, verb, user, request]: [&str; 6]| {
+        let mut line = |[time, code, took, verb, user, address, request]: [&str; 7]| {
+            let request = if self.wide { format!("{address:15}  {request}") } else { request.to_owned() };
             writeln!(out, "{}", printable(&format!("{time:23}  {code:4}  {took:>6}  {verb:16}  {user:54}  {request}")))
         };
         if is_first {
-            line(["TIME", "CODE", "TOOK", "VERB", "USER", "REQUEST"])?;
+            line(["TIME", "CODE", "TOOK", "VERB", "USER", "ADDRESS", "REQUEST"])?;
         }
-        let Request { verb, code, seconds, user, mut uri, message, .. } = row.content;
+        let Request { verb, code, seconds, user, impersonated, address, mut uri, message, .. } = row.content;
+        let user = user + &after(" as ", impersonated);
         if code >= 400 && !message.is_empty() {
             uri += &format!("  {message}");
         }
@@ -181,27 +204,44 @@ impl Audit {
             ..60.0 => format!("{seconds:.1}s"),
             _ => Span::from_seconds(seconds).to_string(),
         });
-        Ok(line([&view.precise(row.at), &code.to_string(), &took, &verb, &user, &uri])?)
+        Ok(line([&view.precise(row.at), &code.to_string(), &took, &verb, &user, &address, &uri])?)
     }
 
-    fn write_top(
-        &self,
-        field: Field,
-        tally: HashMap<String, (usize, usize)>,
-        total: usize,
-        out: &mut dyn Write,
-    ) -> Result<()> {
-        let name =
-            clap::ValueEnum::to_possible_value(&field).map(|value| value.get_name().to_owned()).unwrap_or_default();
-        let ranked = tally.into_iter().sorted_unstable_by(|a, b| (b.1.0, &a.0).cmp(&(a.1.0, &b.0))).take(self.limit);
-        let mut rows = vec![table::row(&["REQUESTS", "SHARE", "FAILED", &name.to_uppercase()])];
-        for (value, (all, failed)) in ranked {
+    fn value(&self, view: &View, row: &Row<Request>, field: Field) -> String {
+        let request = &row.content;
+        match field {
+            Field::User => request.user.clone(),
+            Field::Verb => request.verb.clone(),
+            Field::Resource => request.resource.clone() + &after(".", &request.group),
+            Field::Code => request.code.to_string(),
+            Field::Namespace => request.namespace.clone(),
+            Field::Agent => request.agent.split('/').next().unwrap_or_default().to_owned(),
+            Field::Name => request.name.clone(),
+            Field::Address => request.address.clone(),
+            Field::Minute if self.json => row.at.map(|at| at.format("%FT%R:00Z")).unwrap_or_default(),
+            Field::Minute => row.at.map(|at| view.format(at, "%F %R")).unwrap_or_default(),
+        }
+    }
+
+    fn write_top(&self, tally: Tally, total: usize, out: &mut dyn Write) -> Result<()> {
+        let names = self.top.iter().map(|field| format!("{field:?}").to_lowercase()).collect_vec();
+        let minute = |values: &[String]| if self.top[0] == Field::Minute { values[0].clone() } else { String::new() };
+        let ranked = tally
+            .into_iter()
+            .sorted_by_cached_key(|(values, (all, _))| (minute(values), Reverse(*all), values.clone()));
+        let ranked = ranked.collect_vec();
+        let shown = ranked.chunk_by(|a, b| minute(&a.0) == minute(&b.0)).flat_map(|rows| rows.iter().take(self.limit));
+        let mut rows = vec![table::row(&["REQUESTS", "SHARE", "FAILED"])];
+        rows[0].extend(names.iter().map(|name| name.to_uppercase()));
+        for (values, (all, failed)) in shown {
             if self.json {
-                writeln!(out, "{}", json!({&name: value, "count": all, "failed": failed}))?;
+                let keys = names.iter().cloned().zip(values.iter().map(|value| value.as_str().into()));
+                let counts = [("count".to_owned(), (*all).into()), ("failed".to_owned(), (*failed).into())];
+                writeln!(out, "{}", serde_json::Value::Object(keys.chain(counts).collect()))?;
             }
-            let share = format!("{:.1}%", 100.0 * all as f64 / total as f64);
-            let value = if value.is_empty() { "<none>".to_owned() } else { value };
-            rows.push(vec![all.to_string(), share, failed.to_string(), value]);
+            let share = format!("{:.1}%", 100.0 * *all as f64 / total as f64);
+            let values = values.iter().map(|value| given(value).unwrap_or("<none>").to_owned());
+            rows.push([all.to_string(), share, failed.to_string()].into_iter().chain(values).collect());
         }
         if !self.json {
             out.write_all(table::render(rows).as_bytes())?;
@@ -242,9 +282,11 @@ impl Request {
     fn new(record: Record, line: &[u8]) -> Request {
         Request {
             seconds: duration(&record).map(Span::as_seconds),
+            address: record.address().to_owned(),
             verb: record.verb.into(),
             code: record.response_status.code,
             user: record.user.username.into(),
+            impersonated: record.impersonated_user.username.into(),
             agent: record.user_agent.into(),
             uri: record.uri.into(),
             resource: record.object_ref.resource.into(),
@@ -256,18 +298,6 @@ impl Request {
             stage: record.stage.into(),
             id: record.id.into(),
             fingerprint: xxh3_64(line),
-        }
-    }
-
-    fn into_field(self, field: Field) -> String {
-        match field {
-            Field::User => self.user,
-            Field::Verb => self.verb,
-            Field::Resource if self.group.is_empty() => self.resource,
-            Field::Resource => format!("{}.{}", self.resource, self.group),
-            Field::Code => self.code.to_string(),
-            Field::Namespace => self.namespace,
-            Field::Agent => self.agent.split('/').next().unwrap_or_default().to_owned(),
         }
     }
 }

@@ -12,7 +12,7 @@ use super::files::{Filter, whole_name};
 use super::lines::{self, LineClock};
 use super::order::{Row, read_by_time};
 use super::search::{self, Part};
-use super::{Miss, View};
+use super::{Miss, View, machine_config};
 use crate::case::{FileId, Place};
 use crate::wording::{count, printable};
 
@@ -71,8 +71,19 @@ impl Grep {
         let (case, pattern) = (view.case, &self.pattern);
         let files = self.filter.files(view);
         let parts = search::parts(case, files.iter().copied(), view.window);
-        let may_match = |text: &[u8]| pattern.is_inverted || pattern.regex.is_match(text);
-        let read = |part: &Part, text: &[u8]| self.matches(view, part, text);
+        let is_plain_search = !pattern.is_inverted && view.window.is_open();
+        let decoded = if is_plain_search { machine_config::lines_matching(case, &pattern.regex) } else { Vec::new() };
+        let may_be_encoded = |text: &[u8]| !decoded.is_empty() && memchr::memmem::find(text, b"data:").is_some();
+        let may_match = |text: &[u8]| pattern.is_inverted || pattern.regex.is_match(text) || may_be_encoded(text);
+        let read = |part: &Part, text: &[u8]| {
+            // A document is one piece.
+            let inside = decoded.iter().filter(|(place, _)| place.file == part.file);
+            let inside = inside.map(|(place, line)| Row { at: None, place: *place, content: line.clone() });
+            self.matches(view, part, text)
+                .into_iter()
+                .merge_by(inside, |a, b| a.place.line <= b.place.line)
+                .collect_vec()
+        };
         let mut printer = Printer { grep: self, view, out, file: None, next_line: 0, context_until: 0, matches: 0 };
         match self.report {
             Report::ByTime => read_by_time(case, parts, may_match, read, |row| printer.take(row))?,

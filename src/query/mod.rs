@@ -3,15 +3,18 @@
 //! All text from an archive passes through `wording::printable` on its way to anything but JSON.
 
 pub mod audit;
+pub mod changes;
 pub mod events;
 pub mod files;
 pub mod grep;
 mod lines;
 pub mod logs;
+pub mod machine_config;
 mod miss;
 pub mod moment;
 pub mod objects;
 mod order;
+pub mod rollout;
 mod search;
 mod table;
 pub mod timeline;

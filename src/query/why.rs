@@ -9,9 +9,10 @@ use crate::case::{Case, ObjectRef, Place, kind};
 use crate::cluster::graph::{Dependency, Graph};
 use crate::cluster::health::{Health, State};
 use crate::cluster::{Link, Need, references};
+use crate::report::changes::Change;
 use crate::report::model::MissingSource;
 use crate::report::why::{Explanation, Hop};
-use crate::rules::{Broken, Finding, Severity};
+use crate::rules::{Broken, Finding, Severity, trigger};
 use crate::time::Time;
 use crate::wording::shell_word;
 
@@ -65,8 +66,12 @@ impl Why {
         let checked =
             walk.seen.iter().filter(|(other, health)| *other != object && health.state == State::Healthy && !is_broken);
         let past = findings.iter().filter(|it| !is_broken && it.severity > Severity::Info && names(it, &object));
+        let root = findings.iter().find(|finding| walk.told.last() == Some(&finding.id));
+        let end =
+            walk.chain.last().map(|hop| &hop.object).filter(|_| is_broken || view.case.resolve(&object).is_none());
+        let trigger = end.and_then(|end| trigger::of_chain(view.case, root, end, self.at));
         Ok(Explanation {
-            state: if is_broken {
+            state: if is_broken || trigger.as_ref().is_some_and(|change| change.verb == "delete") {
                 State::Broken
             } else if self.at.is_some() && own == State::Broken {
                 State::Unknown
@@ -78,7 +83,7 @@ impl Why {
             missing,
             chain: walk.chain,
             findings: walk.told,
-            trigger: None,
+            trigger: trigger.map(|change| Change::cited(view.case, view.citer(), &change)),
             object,
         })
     }

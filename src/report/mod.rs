@@ -1,6 +1,7 @@
 //! The report as data, and a renderer for each format. Renderers never decide severity.
 
 mod brief;
+pub mod changes;
 mod citation;
 mod cluster;
 mod coverage;
@@ -112,7 +113,7 @@ fn cited(case: &Case, citer: &Citer, finding: rules::Finding) -> model::Finding 
         summary: finding.summary,
         reason: finding.reason.word,
         cause: finding.reason.cause,
-        trigger: None,
+        trigger: finding.trigger.as_ref().map(|change| changes::Change::cited(case, citer, change)),
         measure: finding.measure.map(|(span, of)| model::Measure { seconds: span.as_seconds(), of: of.to_owned() }),
         subject: finding.subject,
         culprits: finding.culprits,

@@ -112,7 +112,7 @@ pub struct Finding {
     pub caused_by: Vec<String>,
     /// The change that set it off.
     #[serde(default)]
-    pub trigger: Option<serde_json::Value>,
+    pub trigger: Option<super::changes::Change>,
     pub timeline: Timeline,
     /// What no step cites.
     pub evidence: Vec<Evidence>,

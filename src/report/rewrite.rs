@@ -12,6 +12,7 @@ const FIXED: &[&str] = &[
     "confidence",
     "gathered_at",
     "tone",
+    "actor",
     "caused_by",
     "finding",
     "time_of_day",

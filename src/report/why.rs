@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::DocumentFormat as Format;
+use super::changes::Change;
 use super::markdown::escape::{code, escape};
 use super::model::{Evidence, MissingSource};
 use crate::case::ObjectRef;
@@ -20,7 +21,7 @@ pub struct Explanation {
     pub chain: Vec<Hop>,
     /// The ids of the findings on the chain.
     pub findings: Vec<String>,
-    pub trigger: Option<serde_json::Value>,
+    pub trigger: Option<Change>,
     pub missing: Vec<MissingSource>,
     /// For an object that is not broken: what it needs that was looked at and found well.
     pub checked: Vec<Hop>,
@@ -74,6 +75,10 @@ impl Explanation {
         for (depth, hop) in self.chain.iter().enumerate() {
             let indent = if bullet.is_empty() { depth.saturating_sub(1) } else { depth } * 2;
             writeln!(text, "{:indent$}{}{}", "", if depth == 0 { bullet } else { branch }, line(hop))?;
+        }
+        if let Some(change) = &self.trigger {
+            let at = change.at.map(|at| format!(" at {} UTC", at.format("%F %T"))).unwrap_or_default();
+            writeln!(text, "\nIt followed a change{at}: {} ({})", words(&change.text), name(&change.short))?;
         }
         let gap = |it: &MissingSource| format!("{}: {}", words(&it.matters_for), name(&it.collect_with));
         let sections: [(&str, Vec<String>); 4] = [

@@ -24,6 +24,7 @@ mod storage;
 mod test_runs;
 mod updates;
 mod workloads;
+mod writers;
 
 pub use common::command;
 pub use engine::declared::read_folder;
@@ -33,6 +34,7 @@ pub use engine::manual;
 pub use engine::reason::{Reason, Reasons, UNKNOWN as UNKNOWN_REASON};
 pub use engine::scope::{Scope, Window};
 pub use engine::set::RuleSet;
+pub use engine::trigger;
 
 use crate::case::Case;
 pub use crate::evidence::{Status, Step};
@@ -88,6 +90,7 @@ const FAMILIES: &[Family] = &[
     storage::FAMILY,
     test_runs::FAMILY,
     updates::FAMILY,
+    writers::FAMILY,
     workloads::FAMILY,
     general::FAMILY,
 ];

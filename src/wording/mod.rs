@@ -51,6 +51,14 @@ pub fn nearest<T: AsRef<str>>(typed: &str, names: impl IntoIterator<Item = T>) -
     best.map(|(_, name)| format!(" (did you mean \"{}\"?)", name.as_ref())).unwrap_or_default()
 }
 
+/// Whether a text fits a pattern in which `*` stands for any text.
+pub fn fits(pattern: &str, text: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once('*') else { return pattern == text };
+    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let between = text.strip_prefix(start).and_then(|text| text.strip_suffix(end));
+    between.and_then(|text| middle.split('*').try_fold(text, |text, piece| Some(text.split_once(piece)?.1))).is_some()
+}
+
 /// The text, unless it is empty.
 pub fn given(text: &str) -> Option<&str> {
     (!text.is_empty()).then_some(text)

@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::{Change, side_by_side};
 use crate::case::{Case, Kind, Object, kind};
+use crate::cluster::machine_config;
 use crate::parse::document::Value;
 use crate::report::mask_secrets;
 use crate::wording::{list, shorten};
@@ -61,10 +62,35 @@ pub fn changes(before: &Case, after: &Case, caveats: &mut Vec<String>) -> Vec<Ch
             }
         }
     }
+    changes.extend(within_rendered_configs(before, after));
     if !one_sided.is_empty() {
         caveats.push(format!("Only one side has any {}; those were not compared.", list(one_sided, 6)));
     }
     changes
+}
+
+/// What differs on the nodes of each pool that has moved to another rendered config.
+fn within_rendered_configs(before: &Case, after: &Case) -> Vec<Change> {
+    fn rendered<'a>(case: &'a Case, pool: &str) -> Option<Object<'a>> {
+        let pool = case.object(kind::MACHINE_CONFIG_POOL, "", pool)?;
+        case.object(machine_config::KIND, "", pool.get("spec.configuration.name").str())
+    }
+    let of_pool = |pool: Object| {
+        let (old, new) = (rendered(before, pool.name())?, rendered(after, pool.name())?);
+        let subject = subject(pool);
+        Some(machine_config::differences(old, new).into_iter().map(move |field| {
+            let [before, after] =
+                [field.before, field.after].map(|line| line.map(|line| mask_secrets(&line).into_owned()));
+            let unshown = (before.is_none() && after.is_none()).then(|| "(not shown)".to_owned());
+            Change::new(
+                &subject,
+                &format!("rendered {}", field.path.trim_matches(['[', ']'])),
+                before.or(unshown.clone()),
+                after.or(unshown),
+            )
+        }))
+    };
+    after.objects(kind::MACHINE_CONFIG_POOL).into_iter().filter_map(of_pool).flatten().collect()
 }
 
 /// A gather writes nothing for a kind without objects. The rest of its group shows that it looked.

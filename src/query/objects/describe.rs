@@ -11,10 +11,12 @@ use super::resource::{self, Resource};
 use super::select::Selection;
 use super::{json, yaml};
 use crate::case::{Object, ObjectRef, kind};
+use crate::cluster::change::Changes;
 use crate::cluster::pod;
 use crate::cluster::selector;
 use crate::parse::document::Value;
 use crate::query::{View, events, table};
+use crate::report::mask_secrets;
 use crate::rules::{Finding, command};
 use crate::time::Time;
 use crate::wording::{printable, shorten};
@@ -48,6 +50,7 @@ pub fn describe<'a>(
     }
     let has_nodes = selected.groups.iter().any(|(resource, _)| resource.kind() == kind::NODE);
     let pods_by_node = if has_nodes { pod::by_node(view.case) } else { Default::default() };
+    let changes = Changes::of_intent(view.case);
     let mut separator = "";
     for (resource, objects) in &selected.groups {
         let columns = Columns::of(view.case, resource);
@@ -60,6 +63,7 @@ pub fn describe<'a>(
             if let Some(pods) = pods_by_node.get(object.name()).filter(|_| object.kind == kind::NODE) {
                 page.pods(pods)?;
             }
+            page.changes(&changes);
             page.events();
             page.findings(findings_about.get(&object.reference()).map_or(&[], Vec::as_slice));
             write!(out, "{}{}", std::mem::replace(&mut separator, "\n\n"), page.text)?;
@@ -195,6 +199,15 @@ impl Page<'_, '_> {
         let rows = cells.into_iter().map(|row| row.into_iter().map(|(_, value)| value).collect());
         self.section("Collected pods", &table::render(header.into_iter().chain(rows)));
         Ok(())
+    }
+
+    fn changes(&mut self, changes: &Changes) {
+        let changes = changes.of_all(&[self.object.reference()], |at| self.view.includes(Some(at)));
+        // The summary has the time of its creation.
+        let told = changes.iter().filter(|change| change.verb != "create" || change.author != Default::default());
+        let rows =
+            told.map(|change| vec![self.view.date_and_time(change.at), mask_secrets(&change.told()).into_owned()]);
+        self.section("Changes", &table::render(rows));
     }
 
     fn events(&mut self) {

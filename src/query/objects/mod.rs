@@ -9,4 +9,4 @@ pub mod resource;
 pub mod select;
 
 mod sort;
-mod yaml;
+pub mod yaml;

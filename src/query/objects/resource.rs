@@ -4,6 +4,7 @@ use anyhow::{Result, bail};
 use itertools::Itertools;
 
 use crate::case::{Case, Kind, Object, kind};
+use crate::cluster::api::built_in_kinds;
 use crate::query::miss::suggestion;
 use crate::wording::plural;
 
@@ -51,8 +52,7 @@ impl Resource {
 }
 
 fn built_in(case: &Case) -> impl Iterator<Item = Resource> {
-    include_str!("resources.txt").lines().filter(|line| !line.starts_with('#')).filter_map(|line| {
-        let mut words = line.split_whitespace();
+    built_in_kinds().filter_map(|mut words| {
         let (kind, group, plural, scope) = words.next_tuple()?;
         // Up to Kubernetes 1.15 workloads and Ingresses may be gathered from the group that they started in.
         let groups = case.kinds_named(kind).map(|kind| kind.group).collect_vec();

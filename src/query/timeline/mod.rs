@@ -1,6 +1,7 @@
 //! `timeline`: all that the case says about one object, or about one period, as one story.
 
 mod cluster;
+mod edits;
 mod entry;
 mod fold;
 mod logs;
@@ -81,6 +82,7 @@ impl Timeline {
             }
             None => cluster::changes(view, self.all),
         };
+        edits::add(view, subject.as_ref(), &mut entries);
         entries.retain(|entry| view.window.overlaps(Some(entry.step.at), Some(entry.end())));
         let entries = entry::in_order(entries);
         let name = subject.as_ref().map_or("the cluster".to_owned(), |subject| subject.reference.to_string());

@@ -52,7 +52,8 @@ fn line(tree: Tree) -> String {
         0 | 1 => String::new(),
         all => format!(" The report tells all {all} effects."),
     };
-    let story = format!("{}{effect}{more}", sentence(root));
+    let trigger = root.trigger.as_ref().map(|change| format!(" It followed a change: {}.", change.brief()));
+    let story = format!("{}{}{effect}{more}", sentence(root), trigger.unwrap_or_default());
     let worst_status = alarms(tree).map(|finding| finding.status).max().unwrap_or(root.status);
     match (worst_status, root.ended_at) {
         (Status::Resolved, Some(end)) => format!("Resolved, last seen {}: {story}", date_and_time(end)),

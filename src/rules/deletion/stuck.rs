@@ -5,12 +5,12 @@ pub const RULE: Rule = Rule {
     summary: "Objects stay in Terminating because a finalizer, a pod or a node holds them.",
     explanation: "\
 Reads the `deletionTimestamp` of objects of every kind, and fires if the gather began 10 minutes after it. For a pod, that time \
-includes its grace period. It names what holds the object: a node that is not ready, the pod that still uses a claim, \
+includes its grace period. A claim that a running pod mounts will never go by itself, and fires after one minute. It names what holds the object: a node that is not ready, the pod that still uses a claim, \
 the claim that is still bound to a volume, a finalizer, or else the pod's kubelet. Objects with the same holder are one \
 finding.
 
 Namespaces, and objects in a namespace that is terminating, are left to `namespace-stuck`.",
-    tested_on: &[TestedOn::Constructed],
+    tested_on: &[TestedOn::Recording, TestedOn::Constructed],
     reasons: Why::ALL,
     check,
 };
@@ -25,16 +25,25 @@ reasons! {
 }
 
 const PATIENCE: Span = Span::minutes(10);
+/// Whoever removes an application deletes its claims and its pods within this.
+const IN_ONE_GO: Span = Span::minutes(1);
 
 fn check(case: &Case) -> Vec<Finding> {
     let listed = case.gather_start();
     let kinds = case.kinds().filter(|it| it.name != kind::EVENT.name && *it != kind::NAMESPACE);
     let overdue = kinds.flat_map(|kind| case.unparsed_objects(kind)).filter(|object| {
-        object.deleted().is_some_and(|deadline| listed - deadline > PATIENCE)
+        object
+            .deleted()
+            .is_some_and(|deadline| listed - deadline > if is_claim(*object) { IN_ONE_GO } else { PATIENCE })
             && case.object(kind::NAMESPACE, "", object.namespace()).is_none_or(|it| it.deleted().is_none())
     });
     let overdue = overdue.sorted_by_key(|object| object.deleted()).collect_vec();
     let users = if overdue.iter().any(|object| is_claim(*object)) { pod::by_claim(case) } else { HashMap::default() };
+    let is_hopeless = |claim: &Object| {
+        users.get(&claim.reference()).into_iter().flatten().any(|pod| pod.is_live() && pod.phase() == "Running")
+    };
+    let overdue =
+        overdue.into_iter().filter(|it| it.deleted().is_some_and(|at| listed - at > PATIENCE) || is_hopeless(it));
     let by_holder = group_by(overdue, |object| holder(case, *object, &users));
     by_holder.into_iter().filter_map(|((hold, holder), held)| finding(case, hold, holder, &held)).collect()
 }
@@ -95,7 +104,11 @@ fn finding(case: &Case, hold: Why, holder: Option<ObjectRef>, held: &[Object]) -
         ),
         Why::User => (
             format!("{user} still uses the storage"),
-            "Kubernetes keeps a claim while a pod uses it, and a volume while a claim is bound to it.",
+            if is_claim(first) {
+                "Finalizer kubernetes.io/pvc-protection keeps a claim for as long as a pod uses it."
+            } else {
+                "Finalizer kubernetes.io/pv-protection keeps a volume for as long as a claim is bound to it."
+            },
             "Check that the data can go, since the deletion cannot be undone, and only then remove its user",
         ),
         Why::Dependents => (

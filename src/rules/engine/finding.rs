@@ -2,6 +2,7 @@
 
 use super::reason::Reason;
 use crate::case::{Case, ObjectRef, Place};
+use crate::cluster::change::Change;
 use crate::cluster::graph::Dependency;
 use crate::cluster::maintenance::{Maintenance, Work};
 use crate::cluster::{Link, Need};
@@ -102,6 +103,8 @@ pub struct Finding {
     /// Each with the time at which it was needed. Without one, that is when this began.
     pub(super) needs: Vec<(Link, Option<Time>)>,
     pub(super) suspects: Vec<Suspect>,
+    /// The change that set it off. The engine finds it for a root cause, unless the rule knows it.
+    pub trigger: Option<Change>,
     /// Set by linking.
     pub id: String,
     pub caused_by: Vec<String>,

@@ -61,7 +61,9 @@ pub fn arrange(case: &Case, mut findings: Vec<Finding>) -> Vec<Finding> {
         findings[effect].caused_by = causes.iter().map(|&cause| findings[cause].id.clone()).collect();
     }
     let mut findings = findings.into_iter().map(Some).collect_vec();
-    order.into_iter().filter_map(|index| findings[index].take()).collect()
+    let mut findings = order.into_iter().filter_map(|index| findings[index].take()).collect_vec();
+    super::trigger::attach(case, &mut findings);
+    findings
 }
 
 /// A cause is as grave as the worst that it does. What it did and is over does not make a lasting cause grave.

@@ -9,3 +9,4 @@ pub mod reason;
 mod recurring;
 pub mod scope;
 pub mod set;
+pub mod trigger;

@@ -43,15 +43,6 @@ fn configured_quota(case: &Case) -> Option<u64> {
     })
 }
 
-/// The kind with most objects, their number and its place, if they are at least half of all.
-fn dominant_kind(case: &Case) -> Option<(&str, u64, Place)> {
-    let (file, counts) = reported(case, "secrets").next()?;
-    let counts = counts.entries().filter_map(|(kind, number)| Some((kind, bytes(number)?, number))).collect_vec();
-    let total = counts.iter().map(|(_, number, _)| *number).fold(0, u64::saturating_add);
-    let (kind, number, value) = counts.into_iter().max_by_key(|(_, number, _)| *number)?;
-    (percent(number, total) >= 50).then(|| (kind, number, case.place_in(file, value)))
-}
-
 fn check(case: &Case) -> Vec<Finding> {
     finding(case).into_iter().collect()
 }
@@ -93,7 +84,7 @@ fn finding(case: &Case) -> Option<Finding> {
         Some(in_use) => finding.rule_out(format!("Defragmenting alone will not do: {in_use} is in use.")),
         None => {}
     }
-    if let Some((kind, number, place)) = dominant_kind(case) {
+    if let Some((kind, number, place)) = etcd::dominant_kind(case) {
         finding.say(format!("Most of its objects are {kind}: {number} of them."));
         finding.evidence.push(place);
     }
@@ -104,7 +95,7 @@ fn finding(case: &Case) -> Option<Finding> {
         finding.steps.push(Step::new("database-size", source::ETCD_INFO, case.now(), text, place));
     }
     finding.breaks(Need::Disk, [finding.subject.clone()]);
-    finding.needed(Need::Writable, finding.subject.clone(), None);
+    finding.needed([Need::Writable, Need::Disk], finding.subject.clone(), None);
     finding.needed(Need::Reconciled, ObjectRef::component(source::CONTROLLER_MANAGER), None);
     finding.advise("Take a backup.");
     if !is_fragmented {

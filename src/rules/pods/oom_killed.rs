@@ -136,6 +136,9 @@ fn finding(case: &Case, group: &Group) -> Finding {
     let mut finding = group.finding(case, &RULE, title, &[killed, why, again]);
     finding.steps = restart::steps(lead);
     finding.breaks(Need::Memory, finding.affected.clone());
+    for cached in lead.container().into_iter().flat_map(|container| crate::cluster::etcd::cached_by(case, container)) {
+        finding.needed(Need::Memory, cached, killed_at);
+    }
     finding.rule_out("It is no application error and no probe kill: the runtime reports OOMKilled.");
     let describe = command("describe", &lead.reference());
     if limit.is_empty() {

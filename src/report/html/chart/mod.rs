@@ -3,6 +3,7 @@
 //! Times are milliseconds, as a script counts them. Every list is bounded, and says so where it was cut.
 
 mod activity;
+mod changes;
 mod errors;
 mod states;
 
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::exhibits::Tone;
 use crate::case::{Case, Place};
+use crate::cluster::change::Changes;
 use crate::report::prose::one_line;
 use crate::report::{Citer, Report};
 use crate::time::Time;
@@ -150,7 +152,10 @@ fn merged(mut periods: Vec<(Time, Time)>) -> Vec<[i64; 2]> {
 impl Chart {
     pub fn of(case: &Case, report: &Report) -> Chart {
         let citer = Citer::new(case);
+        let intended = Changes::of_intent(case);
+        let changed = intended.of_all(&intended.overview(), |_| true);
         let drafts = [
+            ("Changes", changes::by_author(&changed)),
             ("Version", states::versions(case)),
             ("Control plane", activity::control_plane(case)),
             ("Nodes", states::nodes(case)),
