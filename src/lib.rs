@@ -9,6 +9,7 @@ mod cli;
 mod cluster;
 mod evidence;
 mod fleet;
+mod health;
 mod index;
 mod investigation;
 mod layout;

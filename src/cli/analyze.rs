@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::report_args::{FailOn, ReportArgs};
 use super::rule_args::RuleArgs;
 use super::window_args::WindowArgs;
-use super::{Global, Outcome, output};
+use super::{Global, Outcome, case_args, output};
 use crate::report::Format;
 use crate::rules::Scope;
 
@@ -18,9 +18,12 @@ Examples:
   mustread analyze must-gather.tar.gz -n shop --around 14:05
   mustread analyze must-gather.tar.gz -o json --fail-on warning")]
 pub struct Args {
-    /// The files and directories of one case, in any order; - is standard input
-    #[arg(required = true, value_name = "INPUT")]
+    /// The files and directories of one case, in any order; - is standard input [default: as for look-ups]
+    #[arg(value_name = "INPUT")]
     inputs: Vec<PathBuf>,
+    /// The same as an INPUT, as look-ups spell it
+    #[arg(long, value_name = "INPUT", hide = true)]
+    from: Vec<PathBuf>,
     /// The format on standard output
     #[arg(short, long, value_name = "FORMAT", default_value = "text", ignore_case = true)]
     output: Format,
@@ -41,7 +44,8 @@ pub struct Args {
 }
 
 impl Args {
-    pub(super) fn run(self, global: &Global) -> Result<Outcome> {
+    pub(super) fn run(mut self, global: &Global) -> Result<Outcome> {
+        self.inputs = case_args::or_chosen([self.inputs, self.from].concat())?;
         let file_formats = self.out.iter().map(|path| Format::of_path(path)).collect::<Result<Vec<_>>>()?;
         output::spare_inputs(&self.out, &self.inputs)?;
         let rules = self.rules.load(global)?;

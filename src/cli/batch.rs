@@ -13,17 +13,21 @@ use super::report_args::ReportArgs;
 use super::rule_args::RuleArgs;
 use super::{Global, Outcome, output};
 use crate::archive::{self, Input};
+use crate::cluster::release::Release;
 use crate::fleet::batch::{Analysis, Batch, Ended, cause_of};
-use crate::fleet::folder::REPORT;
+use crate::fleet::folder::{Files, HEALTH, REPORT};
 use crate::fleet::plan::{Plan, Planned, Shard};
 use crate::investigation::Investigation;
-use crate::report::Format;
+use crate::report::health::Health;
+use crate::report::{Format, Options};
 use crate::rules::{RuleSet, Scope};
 use crate::wording::{count, printable};
 use std::sync::Arc;
 
 const REPORTS: [(&str, Format); 3] =
     [(REPORT, Format::Json), ("report.md", Format::Markdown), ("report.html", Format::Html)];
+const READINESS: [(&str, Format); 3] =
+    [(HEALTH, Format::Json), ("health.md", Format::Markdown), ("health.html", Format::Html)];
 
 /// Analyse many cases, and count what they have in common
 #[derive(clap::Args)]
@@ -57,6 +61,9 @@ pub struct Args {
     /// Print each case's folder and path, and do nothing else
     #[arg(long)]
     dry_run: bool,
+    /// Also say for each case whether it is ready for this OpenShift release, as `health` does
+    #[arg(long, value_name = "VERSION")]
+    upgrade_to: Option<Release>,
     #[command(flatten)]
     conclusion: Conclusion,
     #[command(flatten)]
@@ -92,7 +99,10 @@ impl Args {
         let batch = Batch {
             plan: &plan,
             out: &self.out,
-            settings: &format!("{:?}", (rules.fingerprint(), &self.report, global.limits, &global.test_timezone)),
+            settings: &format!(
+                "{:?}",
+                (rules.fingerprint(), &self.report, global.limits, &global.test_timezone, &self.upgrade_to)
+            ),
             memory: self.memory.as_u64(),
             // A map that is lost can only be made again along with the reports.
             redoes_all: self.report.redact_map.as_ref().is_some_and(|map| !map.exists()),
@@ -142,7 +152,13 @@ impl Args {
         let found = report.findings.iter().map(|finding| (finding.severity, finding.status)).collect();
         let prepared = self.report.prepare(case, report)?;
         let render = |(name, format): (&str, _)| Ok((name.to_owned(), prepared.render_for_file(format)?.into_bytes()));
-        let files = REPORTS.into_iter().map(render).collect::<Result<_>>()?;
+        let mut files = REPORTS.into_iter().map(render).collect::<Result<Files>>()?;
+        if self.upgrade_to.is_some() {
+            let health = prepared.redact(Health::of(case, None, self.upgrade_to.clone(), false))?;
+            for (name, format) in READINESS {
+                files.push((name.to_owned(), health.render(format, &Options::default())?.into_bytes()));
+            }
+        }
         case.check().map(|()| Analysis { files, found })
     }
 }

@@ -42,19 +42,24 @@ pub fn wants_colour() -> bool {
     anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never
 }
 
+/// The inputs that were given, or else those of the environment, or else those of the last `use`.
+pub fn or_chosen(given: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+    if let Some(given) = Some(given).filter(|given| !given.is_empty()).or_else(from_variable) {
+        return Ok(given);
+    }
+    let used = use_case::stored()?;
+    if let Some(gone) = used.iter().find(|input| !input.exists()) {
+        bail!("{}: the case in use is not there any more; run `mustread use INPUT` again", gone.display());
+    }
+    if used.is_empty() {
+        bail!("no case is chosen; give --from INPUT, set {FROM_VARIABLE}, or run `mustread use INPUT`");
+    }
+    Ok(used)
+}
+
 impl CaseArgs {
-    fn inputs(&self) -> Result<Vec<PathBuf>> {
-        if let Some(given) = Some(self.source.from.clone()).filter(|from| !from.is_empty()).or_else(from_variable) {
-            return Ok(given);
-        }
-        let used = use_case::stored()?;
-        if let Some(gone) = used.iter().find(|input| !input.exists()) {
-            bail!("{}: the case in use is not there any more; run `mustread use INPUT` again", gone.display());
-        }
-        if used.is_empty() {
-            bail!("no case is chosen; give --from INPUT, set {FROM_VARIABLE}, or run `mustread use INPUT`");
-        }
-        Ok(used)
+    pub fn inputs(&self) -> Result<Vec<PathBuf>> {
+        or_chosen(self.source.from.clone())
     }
 
     pub fn look_up(

@@ -23,7 +23,7 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, global: &Global) -> Result<Outcome> {
-        let selection = self.objects.selection()?;
+        let selection = self.objects.selection(&self.case)?;
         self.case
             .look_up(global, |view, investigation, out| describe(view, &selection, || investigation.findings(), out))
     }

@@ -45,7 +45,7 @@ enum Type {
 impl Args {
     pub(super) fn run(self, global: &Global) -> Result<Outcome> {
         let events = Events {
-            namespace: self.namespace.chosen(),
+            namespace: self.namespace.or_project(&self.case),
             about: self.about.map(|word| Target::parse_one(&[word])).transpose()?,
             types: self.types.iter().map(|sort| if *sort == Type::Warning { "Warning" } else { "Normal" }).collect(),
             reasons: self.reason,

@@ -48,7 +48,7 @@ pub struct Args {
 impl Args {
     pub(super) fn run(self, global: &Global) -> Result<Outcome> {
         let get = Get {
-            selection: self.objects.selection()?,
+            selection: self.objects.selection(&self.case)?,
             output: self.output.unwrap_or(Output::Table),
             sort_by: self.sort_by,
             no_headers: self.no_headers,

@@ -62,6 +62,9 @@ pub struct Args {
     /// Print whole paths, not their short forms
     #[arg(long)]
     full_path: bool,
+    /// Do not cut long lines
+    #[arg(long)]
+    full_lines: bool,
     /// The format
     #[arg(short, long, value_name = "FORMAT", default_value = "text", ignore_case = true)]
     output: RowFormat,
@@ -90,6 +93,7 @@ impl Args {
             report: chosen.into_iter().find_map(|(is_chosen, report)| is_chosen.then_some(report)).unwrap_or(lines),
             json: self.output == RowFormat::Json,
             whole_paths: self.full_path,
+            full_lines: self.full_lines,
             colour: wants_colour(),
         };
         self.case.look_up(global, |view, _, out| grep.run(view, out))

@@ -52,6 +52,9 @@ pub struct Args {
     /// Start each line with its pod and container, even if there is only one
     #[arg(long)]
     prefix: bool,
+    /// Do not cut long lines
+    #[arg(long)]
+    full_lines: bool,
     #[command(flatten)]
     rows: RowArgs,
     #[command(flatten)]
@@ -68,10 +71,16 @@ enum LeastLevel {
 }
 
 impl Args {
+    /// With its words taken as the names of nodes.
+    pub(super) fn of_nodes(self) -> Args {
+        let words = self.words.iter().map(|word| format!("node/{}", word.rsplit('/').next().unwrap_or(word))).collect();
+        Args { words, ..self }
+    }
+
     pub(super) fn run(self, global: &Global) -> Result<Outcome> {
         let logs = Logs {
             words: self.words,
-            namespace: self.namespace.chosen(),
+            namespace: self.namespace.or_project(&self.case),
             labels: self.selector.unwrap_or_default(),
             container: self.container,
             all_containers: self.all_containers,
@@ -86,6 +95,7 @@ impl Args {
             tail: self.tail.and_then(|lines| lines.try_into().ok()),
             timestamps: self.timestamps,
             prefix: self.prefix,
+            full_lines: self.full_lines,
             json: self.rows.is_json(),
             cite: self.rows.cite,
         };

@@ -11,9 +11,12 @@ mod conclusion;
 mod describe;
 mod diff;
 mod events;
+mod extract;
 mod get;
 mod global;
 mod grep;
+mod health;
+mod help;
 mod logs;
 mod ls;
 mod machine_config;
@@ -22,6 +25,7 @@ mod map_store;
 mod merge;
 mod object_args;
 mod output;
+mod project;
 mod report_args;
 mod rollout;
 mod row_args;
@@ -29,6 +33,7 @@ mod rule_args;
 mod rules;
 mod schema;
 mod show;
+mod spellings;
 mod timeline;
 mod use_case;
 mod why;
@@ -65,6 +70,7 @@ enum Command {
     Analyze(analyze::Args),
     Why(why::Args),
     Changes(changes::Args),
+    Health(health::Args),
     Timeline(timeline::Args),
     Get(get::Args),
     Describe(describe::Args),
@@ -85,6 +91,8 @@ enum Command {
     Man(man::Args),
     Rules(rules::Args),
     Cache(cache::Args),
+    #[command(flatten)]
+    Spelling(spellings::Spelling),
 }
 
 /// How a command that did its work ends. The numbers are the exit codes.
@@ -98,7 +106,7 @@ enum Outcome {
 
 /// Runs the command line that the process was started with, and returns its exit code.
 pub fn run() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = help::parse();
     let outcome = cli.run().unwrap_or_else(|error| match output::is_closed_pipe(&error) {
         true => Outcome::Done,
         false => {
@@ -124,6 +132,7 @@ impl Cli {
             Command::Changes(args) => args.run(&self.global),
             Command::Rollout(args) => args.run(&self.global),
             Command::MachineConfig(args) => args.run(&self.global),
+            Command::Health(args) => args.run(&self.global),
             Command::Timeline(args) => args.run(&self.global),
             Command::Get(args) => args.run(&self.global),
             Command::Describe(args) => args.run(&self.global),
@@ -142,6 +151,7 @@ impl Cli {
             Command::Man(args) => args.run(),
             Command::Rules(args) => args.run(&self.global),
             Command::Cache(args) => args.run(),
+            Command::Spelling(spelling) => spelling.run(&self.global),
         })
     }
 }

@@ -17,6 +17,12 @@ use crate::rules::{RuleSet, Severity, Status};
 /// Longer lines are hard to read, however wide the terminal.
 const WIDEST_TEXT: usize = 140;
 
+/// For text on standard output.
+pub fn text_width() -> usize {
+    let terminal = terminal_size::terminal_size_of(std::io::stdout());
+    terminal.map_or(Options::default().width, |(width, _)| usize::from(width.0).min(WIDEST_TEXT))
+}
+
 #[derive(Clone, Debug, clap::Args)]
 pub struct FailOn {
     /// Exit with 1 if a finding of this severity or worse is not resolved
@@ -48,6 +54,9 @@ pub struct ReportArgs {
     /// Cut text and Markdown to about 40 lines, for a case comment
     #[arg(long)]
     brief: bool,
+    /// Tell every finding in full, with all its steps, evidence and objects
+    #[arg(long, conflicts_with = "brief")]
+    all: bool,
     /// Replace addresses, host and node names, the cluster's domain and ID, and users with pseudonyms
     #[arg(long)]
     redact: bool,
@@ -97,7 +106,12 @@ impl ReportArgs {
                     && (self.rule.is_empty() || self.rule.contains(&finding.rule))
             });
         }
-        let options = Options { is_brief: self.brief, is_unfolded: !self.rule.is_empty(), ..Options::default() };
+        let options = Options {
+            is_brief: self.brief,
+            is_unfolded: self.all || !self.rule.is_empty(),
+            is_whole: self.all,
+            ..Options::default()
+        };
         if !self.redacts() {
             return Ok(Prepared { report, case, options, redacted: None });
         }
@@ -115,9 +129,7 @@ impl ReportArgs {
 impl Prepared<'_> {
     /// For standard output. Text has colour codes, which the writer removes unless the terminal wants them.
     pub fn render(&self, format: Format) -> Result<String> {
-        let terminal = terminal_size::terminal_size_of(std::io::stdout());
-        let width = terminal.map_or(self.options.width, |(width, _)| usize::from(width.0).min(WIDEST_TEXT));
-        self.render_with(format, Options { width, has_colour: true, ..self.options })
+        self.render_with(format, Options { width: text_width(), has_colour: true, ..self.options })
     }
 
     /// Without colour, and the same whatever the terminal.

@@ -18,8 +18,8 @@ pub struct Args {
     /// Lines to show on each side of the cited ones
     #[arg(short = 'C', long, value_name = "N", default_value_t = 5)]
     context: u32,
-    /// Print a whole file with its colour codes and control characters
-    #[arg(long)]
+    /// Print a whole file with its colour codes and control characters, and cited lines uncut
+    #[arg(long, visible_alias = "full-lines")]
     raw: bool,
     #[command(flatten)]
     source: SourceArgs,
@@ -27,7 +27,7 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, global: &Global) -> Result<Outcome> {
-        CaseArgs { source: self.source, window: Default::default() }.look_up(global, |view, _, out| {
+        CaseArgs::from(self.source).look_up(global, |view, _, out| {
             self.citations.iter().try_for_each(|citation| files::show(view, citation, self.context, self.raw, out))
         })
     }

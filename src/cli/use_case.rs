@@ -3,11 +3,15 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::case_args::{FROM_VARIABLE, from_variable};
 use super::rule_args::RuleArgs;
 use super::{Global, Outcome, output};
 use crate::wording::printable;
+
+const FILE: &str = "case.json";
 
 /// Choose the case that look-ups read, or show which it is
 #[derive(clap::Args)]
@@ -29,25 +33,34 @@ pub struct Args {
     rules: RuleArgs,
 }
 
-fn state_file() -> Result<PathBuf> {
+fn state_file(name: &str) -> Result<PathBuf> {
     let folder = dirs::state_dir().or_else(dirs::config_dir).context("there is no home folder; set HOME")?;
-    Ok(folder.join("mustread").join("case.json"))
+    Ok(folder.join("mustread").join(name))
+}
+
+/// What [`remember`] kept under this name, or the default.
+pub fn recall<T: DeserializeOwned + Default>(name: &str) -> Result<T> {
+    let file = state_file(name)?;
+    let kept = match fs::read(&file) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(T::default()),
+        read => read.ok().and_then(|json| serde_json::from_slice(&json).ok()),
+    };
+    kept.with_context(|| format!("{}: cannot be read; run `mustread use INPUT` again", file.display()))
+}
+
+pub fn remember(name: &str, choice: &impl Serialize) -> Result<()> {
+    let file = state_file(name)?;
+    file.parent().map(fs::create_dir_all).transpose().with_context(|| format!("{}: cannot be made", file.display()))?;
+    output::write_private_file(&file, &serde_json::to_vec(choice)?)
 }
 
 /// The inputs of the last `use`, if any.
 pub fn stored() -> Result<Vec<PathBuf>> {
-    let file = state_file()?;
-    let inputs = match fs::read(&file) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-        read => read.ok().and_then(|json| serde_json::from_slice(&json).ok()),
-    };
-    inputs.with_context(|| format!("{}: cannot be read; run `mustread use INPUT` again", file.display()))
+    recall(FILE)
 }
 
 fn store(inputs: &[PathBuf]) -> Result<()> {
-    let file = state_file()?;
-    file.parent().map(fs::create_dir_all).transpose().with_context(|| format!("{}: cannot be made", file.display()))?;
-    output::write_private_file(&file, &serde_json::to_vec(inputs)?)
+    remember(FILE, &inputs)
 }
 
 impl Args {

@@ -1,4 +1,4 @@
-//! The alerts that were firing at the gather.
+//! The alerts that were firing or pending at the gather.
 
 use itertools::Itertools;
 
@@ -13,22 +13,38 @@ pub struct Alert<'a> {
     value: Value<'a>,
 }
 
-/// Each once, without those that are pending, silenced or inhibited. None where alerts were not collected.
-pub fn firing(case: &Case) -> Option<Vec<Alert<'_>>> {
+/// What Prometheus or Alertmanager answered.
+fn answers(case: &Case) -> impl Iterator<Item = (FileId, Value<'_>)> {
     let roots = case.data(source::ALERTS).flat_map(|(file, document)| document.roots().map(move |root| (file, root)));
-    let answers = roots.filter(|(_, root)| root.is_list() || root.key("data").exists()).collect_vec();
-    let alerts = answers.iter().flat_map(|&(file, root)| {
+    roots.filter(|(_, root)| root.is_list() || root.key("data").exists())
+}
+
+/// Each once.
+fn in_state<'a>(case: &'a Case, is_wanted: impl Fn(Value) -> bool) -> Vec<Alert<'a>> {
+    let alerts = answers(case).flat_map(|(file, root)| {
         // Prometheus lists alerts under its rules or alone, and Insights keeps Alertmanager's plain list.
         let rules = root.get("data.groups").items().flat_map(|group| group.key("rules").items());
         let listed = if root.is_list() { root } else { root.get("data.alerts") };
         rules.flat_map(|rule| rule.key("alerts").items()).chain(listed.items()).map(move |value| Alert { file, value })
     });
-    let is_firing = |Alert { value, .. }: &Alert| {
-        value.key("state").str() == "firing" || value.get("status.state").str() == "active"
-    };
     // Watchdog always fires, to show that alerting works.
-    let firing = alerts.filter(is_firing).filter(|alert| !matches!(alert.name(), "" | "Watchdog"));
-    (!answers.is_empty()).then(|| firing.unique_by(|alert| super::selector::pairs(alert.value.key("labels"))).collect())
+    let wanted = alerts.filter(|alert| is_wanted(alert.value) && !matches!(alert.name(), "" | "Watchdog"));
+    wanted.unique_by(|alert| super::selector::pairs(alert.value.key("labels"))).collect()
+}
+
+/// Without those that are silenced or inhibited. None where alerts were not collected.
+pub fn firing(case: &Case) -> Option<Vec<Alert<'_>>> {
+    let is_firing = |value: Value| value.key("state").str() == "firing" || value.get("status.state").str() == "active";
+    answers(case).next().map(|_| in_state(case, is_firing))
+}
+
+pub fn pending(case: &Case) -> Vec<Alert<'_>> {
+    in_state(case, |value| value.key("state").str() == "pending")
+}
+
+/// Where the alerts are listed.
+pub fn listing(case: &Case) -> Option<Place> {
+    answers(case).next().map(|(file, root)| case.place_in(file, root))
 }
 
 impl<'a> Alert<'a> {

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
+use itertools::Itertools;
 use regex::Regex;
 
 use crate::case::Object;
@@ -121,6 +122,25 @@ impl Selector {
         Some(Selector(vec![(key.clone(), test)]))
     }
 
+    /// Each key or path, with the values that it is compared with.
+    pub fn terms(&self) -> impl Iterator<Item = (&str, &[String])> {
+        self.0.iter().map(|(key, test)| match test {
+            Test::In(values) | Test::NotIn(values) => (key.as_str(), values.as_slice()),
+            _ => (key.as_str(), &[][..]),
+        })
+    }
+
+    /// A copy in which the values for one key or path are respelt.
+    pub fn with_values(&self, key: &str, respell: impl Fn(&str) -> String) -> Selector {
+        let mut copy = self.clone();
+        for (_, test) in copy.0.iter_mut().filter(|(own, _)| own == key) {
+            if let Test::In(values) | Test::NotIn(values) = test {
+                values.iter_mut().for_each(|value| *value = respell(value));
+            }
+        }
+        copy
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -186,4 +206,21 @@ impl std::fmt::Display for Selector {
         };
         out.write_str(&self.0.iter().map(term).collect::<Vec<_>>().join(","))
     }
+}
+
+/// A `LabelSelector`, or a plain map of labels, as `oc get` prints it: sorted, and with `in` kept for one value.
+pub fn listed(selector: Value) -> String {
+    let Selector(mut terms) = Selector::of(selector);
+    let equalities = terms.len() - selector.key("matchExpressions").items().count();
+    let term = |(position, (key, test)): (usize, &mut (String, Test))| {
+        if let Test::In(values) | Test::NotIn(values) = test {
+            values.sort();
+        }
+        let text = match test {
+            Test::In(values) if position >= equalities => format!("{key} in ({})", values.join(",")),
+            _ => Selector(vec![(key.clone(), test.clone())]).to_string(),
+        };
+        (key.clone(), text)
+    };
+    terms.iter_mut().enumerate().map(term).sorted().map(|(_, text)| text).join(",")
 }

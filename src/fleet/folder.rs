@@ -11,6 +11,8 @@ use super::summary::{self, Summary};
 
 pub const MANIFEST: &str = "batch.json";
 pub const RECORD: &str = "case.json";
+/// Only in a batch that asks about an update.
+pub const HEALTH: &str = "health.json";
 pub const REPORT: &str = "report.json";
 const STAGING: &str = ".partial";
 const LOCK: &str = ".lock";

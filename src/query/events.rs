@@ -88,7 +88,15 @@ impl Events {
             let last = event.last.map_or("-".to_owned(), |time| view.date_and_time(time));
             let object = format!("{}/{}", event.object_kind.to_lowercase(), event.object_name);
             let file = if self.cite { view.citation(event.place) } else { String::new() };
-            shown([&last, &event.header.namespace, event.sort(), &event.reason, &object, &file, &message(view, event)])
+            shown([
+                &last,
+                &event.header.namespace,
+                event.sort(),
+                &event.reason,
+                &object,
+                &file,
+                &crate::wording::shorten(&message(view, event), super::lines::LONGEST_LINE),
+            ])
         });
         table::render((!self.no_headers).then_some(header).into_iter().chain(rows))
     }

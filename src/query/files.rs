@@ -7,6 +7,7 @@ use bytesize::ByteSize;
 use itertools::Itertools;
 use serde_json::json;
 
+use super::lines::fitted;
 use super::miss::suggestion;
 use super::{View, table};
 use crate::case::FileId;
@@ -179,7 +180,7 @@ pub fn show(view: &View, citation: &str, context: u32, raw: bool, out: &mut dyn 
     let width = end.to_string().len();
     case.each_line(file, first.saturating_sub(context).max(1), |number, line| {
         let mark = if (first..=last).contains(&number) { '>' } else { ' ' };
-        written = writeln!(out, "{mark} {number:width$}  {}", printable(&case.plain_text(file, line)));
+        written = writeln!(out, "{mark} {number:width$}  {}", fitted(&case.plain_text(file, line), 0, raw));
         written.is_ok() && number < end
     });
     Ok(written?)

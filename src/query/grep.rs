@@ -14,7 +14,7 @@ use super::order::{Row, read_by_time};
 use super::search::{self, Part};
 use super::{Miss, View, machine_config};
 use crate::case::{FileId, Place};
-use crate::wording::{count, printable};
+use crate::wording::count;
 
 const MATCH: Style = AnsiColor::Red.on_default().bold();
 const PLACE: Style = AnsiColor::Magenta.on_default();
@@ -63,6 +63,7 @@ pub struct Grep {
     pub report: Report,
     pub json: bool,
     pub whole_paths: bool,
+    pub full_lines: bool,
     pub colour: bool,
 }
 
@@ -168,7 +169,8 @@ impl Printer<'_, '_> {
             return self.view.write_json(self.out, row.at, row.place, json!({"text": row.content, "match": is_match}));
         }
         let (name, line) = (self.file.as_ref().map_or("", |(_, name)| name), row.place.line);
-        let (mark, text) = (if is_match { ':' } else { '-' }, printable(&row.content));
+        let focus = self.grep.pattern.regex.find(row.content.as_bytes()).map_or(0, |found| found.start());
+        let (mark, text) = (if is_match { ':' } else { '-' }, lines::fitted(&row.content, focus, self.grep.full_lines));
         if !self.grep.colour {
             return Ok(writeln!(self.out, "{name}{mark}{line}{mark}{text}")?);
         }

@@ -1,5 +1,6 @@
 //! Finding lines in a piece of text by searching it whole, and the time of each.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use memchr::{memchr, memrchr};
@@ -10,6 +11,7 @@ use crate::layout::Format;
 use crate::parse::{self, audit, colour, record};
 use crate::time::Time;
 use crate::time::stamp::Stamp;
+use crate::wording::printable;
 
 /// How far to look for a timed line after a Ginkgo v1 step, which has no time of its own.
 const STEPS_IN_A_ROW: usize = 10;
@@ -85,4 +87,18 @@ impl<'a> LineClock<'a> {
         self.searched_to = line.offset;
         self.latest
     }
+}
+
+/// Text output cuts a line after this many bytes, unless it is asked not to.
+pub const LONGEST_LINE: usize = 2000;
+
+/// A line for a terminal: whole, or the part of it around the byte at `focus`, saying what was cut.
+pub fn fitted(line: &str, focus: usize, is_whole: bool) -> Cow<'_, str> {
+    if is_whole || line.len() <= LONGEST_LINE {
+        return printable(line);
+    }
+    let from = if focus < LONGEST_LINE / 2 { 0 } else { line.floor_char_boundary(focus - LONGEST_LINE / 4) };
+    let to = line.floor_char_boundary(from + LONGEST_LINE);
+    let [before, after] = [from > 0, to < line.len()].map(|is_cut| if is_cut { "…" } else { "" });
+    format!("{before}{}{after} [of {} bytes; --full-lines prints all]", printable(&line[from..to]), line.len()).into()
 }

@@ -5,8 +5,8 @@ use itertools::Itertools;
 use super::model::{Cluster, Nodes, Operators, Pods};
 use crate::case::{Case, Object, kind};
 use crate::cluster::Pod;
-use crate::cluster::operator::complaints;
 use crate::cluster::update::Update;
+use crate::health::{Exam, Section, unready_nodes};
 use crate::layout::source;
 
 fn known(values: impl IntoIterator<Item = Option<String>>) -> Option<String> {
@@ -17,20 +17,13 @@ fn text(object: Option<Object>, path: &str) -> Option<String> {
     object.map(|object| object.get(path).str().to_owned())
 }
 
-fn names(objects: &[Object], test: impl Fn(Object) -> bool) -> Vec<String> {
-    objects.iter().filter(|object| test(**object)).map(|object| object.name().to_owned()).collect()
-}
-
 pub fn describe(case: &Case) -> Cluster {
     let first = |kind| case.unparsed_objects(kind).first().copied();
     let (version, infrastructure) = (first(kind::CLUSTER_VERSION), first(kind::INFRASTRUCTURE));
     let (nodes, operators, pods) =
         (case.objects(kind::NODE), case.objects(kind::CLUSTER_OPERATOR), case.objects(kind::POD));
-    let not_ready = names(&nodes, |node| !node.is("Ready"));
-    let complaining = |is_outage: bool| {
-        let of_sort = complaints(case).into_iter().filter(|complaint| complaint.is_outage() == is_outage);
-        of_sort.map(|complaint| complaint.operator.name().to_owned()).collect()
-    };
+    let not_ready = unready_nodes(&nodes).map(|node| node.name().to_owned()).collect_vec();
+    let checked = Exam::new(case, None).part(Section::Operators);
     Cluster {
         id: known([text(version, "spec.clusterID")]),
         name: known([text(infrastructure, "status.infrastructureName")]),
@@ -42,14 +35,14 @@ pub fn describe(case: &Case) -> Cluster {
         nodes: (!nodes.is_empty()).then(|| Nodes {
             total: nodes.len(),
             ready: nodes.len() - not_ready.len(),
-            names: names(&nodes, |_| true),
+            names: nodes.iter().map(|node| node.name().to_owned()).collect(),
             not_ready,
         }),
         operators: (!operators.is_empty()).then(|| Operators {
             total: operators.len(),
-            degraded: complaining(false),
-            unavailable: complaining(true),
-            progressing: names(&operators, |operator| operator.is("Progressing")),
+            degraded: checked.flawed("operator-degraded"),
+            unavailable: checked.flawed("operator-unavailable"),
+            progressing: checked.flawed("operator-progressing"),
         }),
         pods: (!pods.is_empty()).then(|| Pods {
             total: pods.len(),

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 
 use super::model::Timeline;
+use super::outline::Room;
 use super::{Report, html, markdown, text};
 
 /// Text that is piped or saved is this wide, whatever the terminal.
@@ -26,11 +27,33 @@ pub struct Options {
     pub is_brief: bool,
     /// Tell `info` findings in full, too.
     pub is_unfolded: bool,
+    /// Cut no list.
+    pub is_whole: bool,
+    /// Give the file and line of each row of a table.
+    pub cites: bool,
 }
 
 impl Default for Options {
     fn default() -> Options {
-        Options { width: FIXED_WIDTH, has_colour: false, is_brief: false, is_unfolded: false }
+        Options {
+            width: FIXED_WIDTH,
+            has_colour: false,
+            is_brief: false,
+            is_unfolded: false,
+            is_whole: false,
+            cites: false,
+        }
+    }
+}
+
+impl Options {
+    /// How many items of a list are shown.
+    pub(super) fn most(&self, usually: usize) -> usize {
+        if self.is_whole { usize::MAX } else { usually }
+    }
+
+    pub(super) fn room(&self, usually: Room) -> Room {
+        if self.is_whole { Room::ALL } else { usually }
     }
 }
 

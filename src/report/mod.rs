@@ -6,6 +6,7 @@ mod citation;
 mod cluster;
 mod coverage;
 mod format;
+pub mod health;
 pub mod html;
 pub mod markdown;
 pub mod model;
@@ -21,7 +22,8 @@ pub mod why;
 
 use rayon::prelude::*;
 
-pub use citation::Citer;
+pub use citation::{Citer, short_node_name};
+pub use cluster::describe as describe_cluster;
 pub use coverage::damaged;
 pub use format::{DocumentFormat, Format, Options, render_timeline};
 pub use model::Report;

@@ -22,6 +22,21 @@ pub struct Entry<'a> {
     /// How far below its root cause it is.
     pub depth: usize,
     pub in_full: bool,
+    is_whole: bool,
+}
+
+impl Room {
+    pub const ALL: Room = {
+        let all = usize::MAX;
+        Room { roots_in_full: all, symptoms_in_full: all, symptoms: all, findings: all, history: all }
+    };
+}
+
+impl Entry<'_> {
+    /// How many items of one of its lists are shown.
+    pub fn most(&self, usually: usize) -> usize {
+        if self.is_whole { usize::MAX } else { usually }
+    }
 }
 
 /// A root cause followed by its symptoms.
@@ -54,7 +69,12 @@ impl<'a> Outline<'a> {
         let (mut outline, mut shown) = (Outline::default(), 0);
         let (mut notices, mut history) = (Vec::new(), Vec::new());
         for tree in trees(findings) {
-            let entry = |(finding, depth)| Entry { finding, depth, in_full: false };
+            let entry = |(finding, depth)| Entry {
+                finding,
+                depth,
+                in_full: false,
+                is_whole: room.findings == Room::ALL.findings,
+            };
             let mut entries: Vec<Entry> = tree.iter().zip(&mut depths).map(entry).collect();
             if !tree.iter().any(matters) {
                 let is_over = tree.iter().all(|finding| finding.status.is_over());
@@ -62,10 +82,10 @@ impl<'a> Outline<'a> {
             } else if shown >= room.findings {
                 outline.faults_left_out += tree.len();
             } else {
-                entries.truncate(1 + room.symptoms);
+                entries.truncate(room.symptoms.saturating_add(1));
                 if outline.faults.len() < room.roots_in_full {
                     let telling = entries.iter_mut().filter(|entry| entry.depth == 0 || matters(entry.finding));
-                    telling.take(1 + room.symptoms_in_full).for_each(|entry| entry.in_full = true);
+                    telling.take(room.symptoms_in_full.saturating_add(1)).for_each(|entry| entry.in_full = true);
                 }
                 shown += entries.len();
                 outline.faults.push(Tree { left_out: tree.len() - entries.len(), entries });

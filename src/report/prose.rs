@@ -22,7 +22,7 @@ const PROGRAMS: [&str; 11] = [
     "skopeo",
     "ssh",
 ];
-const MOST_NAMES: usize = 5;
+pub const MOST_NAMES: usize = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Piece<'a> {
@@ -93,13 +93,13 @@ pub fn short_source(name: &str) -> &str {
 }
 
 /// `pod/a, pod/b and 38 more in shop`
-pub fn objects(objects: &[ObjectRef]) -> String {
+pub fn objects(objects: &[ObjectRef], most: usize) -> String {
     let name = |object: &ObjectRef| format!("{}/{}", object.kind.to_lowercase(), object.name);
     match objects.iter().map(|object| object.namespace()).all_equal_value() {
         Ok(namespace) if !namespace.is_empty() && objects.len() > 1 => {
-            format!("{} in {namespace}", list(objects.iter().map(name), MOST_NAMES))
+            format!("{} in {namespace}", list(objects.iter().map(name), most))
         }
-        _ => list(objects.iter().map(ObjectRef::to_string), MOST_NAMES),
+        _ => list(objects.iter().map(ObjectRef::to_string), most),
     }
 }
 

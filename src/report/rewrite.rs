@@ -13,6 +13,8 @@ const FIXED: &[&str] = &[
     "gathered_at",
     "tone",
     "actor",
+    "result",
+    "section",
     "caused_by",
     "finding",
     "time_of_day",

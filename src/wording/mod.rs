@@ -2,6 +2,7 @@
 
 mod kubectl;
 mod quote;
+pub mod table;
 
 use std::borrow::Cow;
 

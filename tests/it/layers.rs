@@ -5,7 +5,7 @@ use std::path::Path;
 use regex::Regex;
 
 /// Each module may use those before it, and none after.
-const ORDER: [&str; 17] = [
+const ORDER: [&str; 18] = [
     "wording",
     "time",
     "limits",
@@ -18,6 +18,7 @@ const ORDER: [&str; 17] = [
     "evidence",
     "cluster",
     "rules",
+    "health",
     "report",
     "query",
     "fleet",
@@ -81,6 +82,7 @@ fn no_layer_does_what_it_must_never_do() {
         ("evidence/", r"\bkind::|ObjectRef"),
         ("cluster/", &format!(r"\bFinding\b|{reads_files}")),
         ("rules/", &format!("{prints}|{reads_files}")),
+        ("health/", &format!("{prints}|std::fs")),
         ("query/", &format!("{prints}|clap::(Args|Parser)")),
         ("investigation", &format!("{prints}|clap")),
         ("report/", r"\.severity = "),

@@ -8,6 +8,7 @@ mod control_plane;
 mod controllers;
 mod declared_rules;
 mod fleet;
+mod health;
 mod inputs;
 mod layers;
 mod leads;

@@ -18,6 +18,7 @@ const SCRIPT: &str = include_str!("index.js");
 struct Page<'a> {
     summary: &'a Summary,
     versions: Vec<&'a str>,
+    update: Option<String>,
 }
 
 /// What the severity column sorts by.
@@ -28,5 +29,5 @@ fn rank(signature: &Signature) -> u8 {
 pub fn write(summary: &Summary, out: &mut dyn Write) -> Result<()> {
     let versions = summary.cases.iter().map(Row::minor_version).filter(|version| !version.is_empty()).unique();
     let versions = versions.sorted_by_key(|version| (version.len(), *version)).collect();
-    Ok(Page { summary, versions }.write_into(out)?)
+    Ok(Page { summary, versions, update: summary.update() }.write_into(out)?)
 }

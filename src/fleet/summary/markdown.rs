@@ -27,15 +27,28 @@ pub fn write(summary: &Summary, out: &mut dyn Write) -> Result<()> {
         writeln!(out, "| {} | {} |", escape(&case.name), escape(case.error.as_deref().unwrap_or_default()))?;
     }
     let mut analysed = summary.cases.iter().filter(|case| case.error.is_none()).peekable();
+    let (heading, rule) =
+        summary.update().map(|update| (format!(" {} |", escape(&update)), "---|")).unwrap_or_default();
     if analysed.peek().is_some() {
-        writeln!(out, "\n## Cases\n\n| Case | Gathered (UTC) | Version | Critical | Warning | First finding |")?;
-        writeln!(out, "|---|---|---|--:|--:|---|")?;
+        writeln!(
+            out,
+            "\n## Cases\n\n| Case | Gathered (UTC) | Version | Critical | Warning | First finding |{heading}"
+        )?;
+        writeln!(out, "|---|---|---|--:|--:|---|{rule}")?;
     }
     for case in analysed {
         let gathered = case.gathered_at.map(|time| time.format("%F %H:%M")).unwrap_or_default();
         let (version, gist) = (escape(&case.version), case.gist());
+        let answer =
+            case.upgrade.as_ref().map(|_| format!(" [{}]({}/health.md) |", escape(&case.readiness()), case.folder));
+        let answer = answer.unwrap_or_default();
         let Row { critical, warning, .. } = case;
-        writeln!(out, "| {} | {gathered} | {version} | {critical} | {warning} | {} |", link(case), escape(&gist))?;
+        writeln!(
+            out,
+            "| {} | {gathered} | {version} | {critical} | {warning} | {} |{answer}",
+            link(case),
+            escape(&gist)
+        )?;
     }
     Ok(())
 }

@@ -6,20 +6,23 @@ mod spreadsheet;
 
 use std::io::Write;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use itertools::Itertools;
 use serde::Serialize;
 
 pub use signature::Signature;
 
-use super::folder::{Folder, RECORD, REPORT};
+use super::folder::{Folder, HEALTH, RECORD, REPORT};
 use super::page;
 use super::plan::Shard;
 use super::stored::{self, Found, Record};
+use crate::health::Answer;
 use crate::report::Report;
+use crate::report::health::{Health, Upgrade};
 use crate::report::model::Finding;
 use crate::rules::{Severity, Status};
 use crate::time::Time;
-use crate::wording::{count, list};
+use crate::wording::{after, count, list};
 
 pub const INDEX: &str = "index.html";
 const MARKDOWN: &str = "summary.md";
@@ -55,6 +58,8 @@ pub struct Row {
     pub unresolved: usize,
     /// The title of the first finding that is more than history.
     pub headline: String,
+    /// Where the batch asked about an update.
+    pub upgrade: Option<Upgrade>,
     /// Positions in [`Summary::signatures`].
     pub signatures: Vec<usize>,
 }
@@ -84,6 +89,11 @@ pub fn write(folder: &Folder, shard: Option<Shard>) -> Result<Summary> {
                 tallies.add(cases.len(), &report.findings);
                 found.extend(record.found);
                 row.describe(report);
+                if record.files.contains_key(HEALTH) {
+                    let path = folder.root().join(name).join(HEALTH);
+                    let health = serde_json::from_slice::<Health>(&stored::read(&path)?);
+                    row.upgrade = health.with_context(|| format!("{}: is damaged", path.display()))?.upgrade;
+                }
             }
             cases.push(row);
         }
@@ -149,6 +159,11 @@ impl Row {
         }
     }
 
+    /// `go`, or `no-go: pool-paused`. Empty if it was not asked.
+    pub fn readiness(&self) -> String {
+        self.upgrade.iter().map(|it| format!("{}{}", it.result, after(": ", it.because.join(", ")))).collect()
+    }
+
     /// The one line that stands for the case.
     pub fn gist(&self) -> String {
         let found = if self.headline.is_empty() { "No fault found in what was collected" } else { &self.headline };
@@ -161,6 +176,23 @@ impl Row {
 }
 
 impl Summary {
+    /// `Update to 4.19`, if the batch asked about one.
+    pub fn update(&self) -> Option<String> {
+        let targets = self.cases.iter().filter_map(|case| Some(&case.upgrade.as_ref()?.to)).unique().join(" or ");
+        (!targets.is_empty()).then(|| format!("Update to {targets}"))
+    }
+
+    /// ` Update to 4.19: 3 go and 1 no-go.`, or nothing.
+    fn answers(&self) -> String {
+        let with = |answer| {
+            self.cases.iter().filter(|case| case.upgrade.as_ref().is_some_and(|it| it.result == answer)).count()
+        };
+        let tallies = [Answer::Go, Answer::NoGo, Answer::Unknown].map(|answer| (with(answer), answer));
+        let tallies =
+            tallies.iter().filter(|(number, _)| *number > 0).map(|(number, answer)| format!("{number} {answer}"));
+        self.update().map(|update| format!(" {update}: {}.", list(tallies, 3))).unwrap_or_default()
+    }
+
     pub fn failed(&self) -> impl Iterator<Item = &Row> {
         self.cases.iter().filter(|case| case.error.is_some())
     }
@@ -177,11 +209,12 @@ impl Summary {
             return format!("No cases{shard}.");
         }
         format!(
-            "{}{shard}: {}. Faults were found in {}, and are unresolved in {}.",
+            "{}{shard}: {}. Faults were found in {}, and are unresolved in {}.{}",
             count(self.cases.len(), "case"),
             list(results, 3),
             number(&|case| case.critical + case.warning > 0),
             number(&|case| case.unresolved > 0),
+            self.answers(),
         )
     }
 }

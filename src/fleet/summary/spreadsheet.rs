@@ -32,7 +32,12 @@ pub fn cases(summary: &Summary, out: &mut dyn Write) -> Result<()> {
         ("error", &|case| text(case.error.as_deref().unwrap_or_default())),
         ("folder", &|case| text(&case.folder)),
     ];
-    table(columns, &summary.cases, out)
+    let of_update: &[Column<Row>] = &[
+        ("upgrade_to", &|case| case.upgrade.iter().map(|it| text(&it.to)).collect()),
+        ("upgrade", &|case| case.upgrade.iter().map(|it| it.result.to_string()).collect()),
+        ("upgrade_because", &|case| case.upgrade.iter().map(|it| text(&it.because.join("; "))).collect()),
+    ];
+    table(&[columns, if summary.update().is_some() { of_update } else { &[] }].concat(), &summary.cases, out)
 }
 
 pub fn signatures(summary: &Summary, out: &mut dyn Write) -> Result<()> {

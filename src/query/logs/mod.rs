@@ -37,6 +37,7 @@ pub struct Logs {
     pub tail: Option<usize>,
     pub timestamps: bool,
     pub prefix: bool,
+    pub full_lines: bool,
     pub json: bool,
     pub cite: bool,
 }
@@ -192,7 +193,10 @@ impl Logs {
         if let Some(at) = row.at.filter(|_| self.timestamps && message.was_stamped) {
             start += &view.format(at, "%FT%T%.6f%:z ").replace("+00:00", "Z");
         }
-        Ok(message.text.split('\n').try_for_each(|text| writeln!(out, "{start}{}", printable(text)))?)
+        Ok(message
+            .text
+            .split('\n')
+            .try_for_each(|text| writeln!(out, "{start}{}", lines::fitted(text, 0, self.full_lines)))?)
     }
 }
 

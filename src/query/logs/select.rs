@@ -14,7 +14,7 @@ use crate::layout::{Format, Run, source};
 use crate::query::files::source_named;
 use crate::query::miss::suggestion;
 use crate::query::objects::resource;
-use crate::query::objects::select::{only_namespace, with_name};
+use crate::query::objects::select::{node_name, only_namespace, with_name};
 use crate::query::{Miss, View};
 use crate::time::Time;
 use crate::wording::{list, shell_word};
@@ -190,7 +190,7 @@ impl Logs {
     }
 
     fn of_node(&self, case: &Case, name: &str) -> Result<Log> {
-        let node = case.node_named(name);
+        let node = node_name(case, name);
         let journals = case.files().filter(|(_, member)| {
             let origin = &member.origin;
             origin.pod.is_empty()

@@ -6,21 +6,25 @@ use anyhow::Result;
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::columns::{Columns, age};
+use super::columns::{Columns, age, network};
 use super::resource::{self, Resource};
 use super::select::Selection;
 use super::{json, yaml};
-use crate::case::{Object, ObjectRef, kind};
+use crate::case::{Kind, Object, ObjectRef, kind};
 use crate::cluster::change::Changes;
+use crate::cluster::load::{Amounts, Load};
 use crate::cluster::pod;
 use crate::cluster::selector;
 use crate::parse::document::Value;
-use crate::query::{View, events, table};
+use crate::query::lines::LONGEST_LINE;
+use crate::query::{View, events, table, top};
 use crate::report::mask_secrets;
 use crate::rules::{Finding, command};
 use crate::time::Time;
-use crate::wording::{printable, shorten};
+use crate::wording::{count, printable, shorten};
 
+const ENDPOINTS: Kind = Kind::new("", "Endpoints");
+const SLICE: Kind = Kind::new("discovery.k8s.io", "EndpointSlice");
 /// Annotations often hold whole documents.
 const LONGEST_ANNOTATION: usize = 140;
 /// Shown in sections of their own, or so long that they would bury the rest. `get -o yaml` has them.
@@ -58,14 +62,16 @@ pub fn describe<'a>(
             let mut page = Page { view, object, text: String::new() };
             page.summary(resource, &columns);
             page.containers();
-            page.body();
+            page.endpoints();
             page.conditions();
             if let Some(pods) = pods_by_node.get(object.name()).filter(|_| object.kind == kind::NODE) {
+                page.allocated(pods);
                 page.pods(pods)?;
             }
             page.changes(&changes);
             page.events();
             page.findings(findings_about.get(&object.reference()).map_or(&[], Vec::as_slice));
+            page.body();
             write!(out, "{}{}", std::mem::replace(&mut separator, "\n\n"), page.text)?;
         }
     }
@@ -87,7 +93,8 @@ fn labelled(label: &str, values: impl IntoIterator<Item = String>) -> Vec<Vec<St
 impl Page<'_, '_> {
     fn section(&mut self, title: &str, body: &str) {
         if !body.is_empty() {
-            self.text += &format!("{title}:\n{}", textwrap::indent(body, "  "));
+            let lines = body.lines().map(|line| format!("  {}\n", shorten(line, LONGEST_LINE)));
+            self.text += &format!("{title}:\n{}", lines.collect::<String>());
         }
     }
 
@@ -161,6 +168,51 @@ impl Page<'_, '_> {
             }
         }
         sections.iter().for_each(|(title, body)| self.section(title, body));
+    }
+
+    /// A Service's addresses, from its Endpoints or else from its slices.
+    fn endpoints(&mut self) {
+        if self.object.kind != kind::SERVICE || self.object.get("spec.type").str() == "ExternalName" {
+            return;
+        }
+        let (case, namespace, name) = (self.view.case, self.object.namespace(), self.object.name());
+        let mut slices = case.objects_in(SLICE, namespace);
+        slices.retain(|slice| slice.label("kubernetes.io/service-name").str() == name);
+        let of_slice = |slice: &Object, is_ready: bool| {
+            let endpoints =
+                slice.get("endpoints").items().filter(|it| (it.get("conditions.ready").str() != "false") == is_ready);
+            let hosts = endpoints.flat_map(|endpoint| endpoint.key("addresses").items());
+            let pairs = slice.get("ports").items().cartesian_product(hosts);
+            pairs.map(|(port, host)| network::host_and_port(host.str(), port.key("port").str())).collect_vec()
+        };
+        let [ready, unready] = match case.object(ENDPOINTS, namespace, name) {
+            Some(endpoints) => ["addresses", "notReadyAddresses"].map(|which| network::addresses(endpoints, which)),
+            None if slices.is_empty() && !case.was_listed(ENDPOINTS, namespace) => {
+                return self.section("Endpoints", "not collected\n");
+            }
+            None => [true, false].map(|is_ready| slices.iter().flat_map(|it| of_slice(it, is_ready)).collect()),
+        };
+        let ready = if ready.is_empty() { "<none>".to_owned() } else { ready.join(",") };
+        self.section(
+            "Endpoints",
+            &table::render([labelled("Ready", [ready]), labelled("Not ready", [unready.join(",")])].concat()),
+        );
+    }
+
+    fn allocated(&mut self, pods: &[Object]) {
+        let load = Load::of(self.object, pods);
+        let [requests, limits] = [load.requests, load.limits].map(|amounts| amounts.against(load.allocatable));
+        let all = load.allocatable.shown();
+        let rows = (0..)
+            .zip(Amounts::NAMES)
+            .map(|(at, name)| table::row(&[&name.to_lowercase(), &requests[at], &limits[at], &all[at]]));
+        let table =
+            table::render([table::row(&["Resource", "Requests", "Limits", "Allocatable"])].into_iter().chain(rows));
+        self.section(
+            "Allocated resources",
+            &format!("{table}This counts only what was collected: {}.\n", count(load.pods.len(), "unfinished pod")),
+        );
+        self.section("Requests by pod", &top::requests(load.pods.into_iter(), false));
     }
 
     fn body(&mut self) {

@@ -2,6 +2,8 @@
 
 mod columns;
 pub mod describe;
+pub mod extract;
+mod fields;
 pub mod get;
 mod json;
 pub mod jsonpath;

@@ -51,12 +51,9 @@ impl Resource {
     }
 }
 
-fn built_in(case: &Case) -> impl Iterator<Item = Resource> {
+fn listed() -> impl Iterator<Item = Resource> {
     built_in_kinds().filter_map(|mut words| {
         let (kind, group, plural, scope) = words.next_tuple()?;
-        // Up to Kubernetes 1.15 workloads and Ingresses may be gathered from the group that they started in.
-        let groups = case.kinds_named(kind).map(|kind| kind.group).collect_vec();
-        let group = if !groups.contains(&group) && groups.contains(&"extensions") { "extensions" } else { group };
         Some(Resource {
             kind: kind.to_owned(),
             group: group.trim_start_matches('-').to_owned(),
@@ -65,6 +62,26 @@ fn built_in(case: &Case) -> impl Iterator<Item = Resource> {
             other_names: words.map(str::to_owned).collect(),
         })
     })
+}
+
+pub fn is_built_in(typed: &str) -> bool {
+    listed().any(|resource| resource.answers_to(&typed.to_lowercase()))
+}
+
+fn built_in(case: &Case) -> impl Iterator<Item = Resource> {
+    listed().map(|resource| {
+        // Up to Kubernetes 1.15 workloads and Ingresses may be gathered from the group that they started in.
+        let groups = case.kinds_named(&resource.kind).map(|kind| kind.group).collect_vec();
+        let is_old = !groups.contains(&&*resource.group) && groups.contains(&"extensions");
+        if is_old { Resource { group: "extensions".to_owned(), ..resource } } else { resource }
+    })
+}
+
+/// Every kind of which the case has objects.
+pub fn collected(case: &Case) -> Vec<Resource> {
+    let all = built_in(case).chain(case.objects(kind::CRD).into_iter().map(defined_by)).chain(gathered(case, |_| true));
+    let all = all.unique_by(|resource| (resource.group.clone(), resource.kind.clone()));
+    all.filter(|resource| !case.unparsed_objects(resource.kind()).is_empty()).collect()
 }
 
 fn defined_by(crd: Object) -> Resource {

@@ -3,11 +3,13 @@
 use anyhow::{Result, bail};
 use itertools::Itertools;
 
+use super::fields;
 use super::resource::{self, Resource};
 use crate::case::{Case, Object, kind};
 use crate::cluster::selector::Selector;
 use crate::query::miss::suggestion;
 use crate::query::{Miss, View};
+use crate::report::short_node_name;
 use crate::wording::{list, shell_word};
 
 /// A kind as typed, and perhaps a name.
@@ -83,14 +85,18 @@ impl Selected<'_> {
 impl Selection {
     pub fn select<'a>(&self, view: &View<'a>) -> Result<Selected<'a>> {
         let mut selected = Selected::default();
+        let wanted = self.fields.with_values("spec.nodeName", |typed| node_name(view.case, typed).to_owned());
         for target in &self.targets {
             let is_all = target.kind.eq_ignore_ascii_case("all");
             let before = selected.groups.len();
             for kind in if is_all { resource::ALL } else { &target.kind }.split(',') {
                 let (resource, gathered) = self.gathered(view, kind, target.name.as_deref())?;
+                if !is_all {
+                    fields::check(view.case, &resource, &self.fields)?;
+                }
                 let passes = |object: &Object| {
                     self.labels.matches_labels(*object)
-                        && self.fields.matches_fields(*object)
+                        && wanted.matches_fields(*object)
                         && view.includes(object.created())
                 };
                 let objects = gathered.iter().copied().filter(passes).collect_vec();
@@ -191,7 +197,19 @@ pub fn in_namespace<'a>(case: &'a Case, resource: &Resource, namespace: Option<&
 }
 
 pub fn with_name<'a>(case: &'a Case, resource: &Resource, namespace: Option<&str>, name: &str) -> Vec<Object<'a>> {
+    let name = if resource.kind() == kind::NODE { node_name(case, name) } else { name };
     in_namespace(case, resource, namespace).into_iter().filter(|object| object.name() == name).collect()
+}
+
+/// The node that is meant by its name, its host name, or the short form that reports print if that fits only one.
+pub fn node_name<'a>(case: &'a Case, typed: &'a str) -> &'a str {
+    let named = case.node_named(typed);
+    if case.object(kind::NODE, "", named).is_some() {
+        return named;
+    }
+    let of_logs = case.coverage().iter().map(|covered| covered.node.as_str());
+    let nodes = case.unparsed_objects(kind::NODE).into_iter().map(Object::name).chain(of_logs);
+    nodes.filter(|node| short_node_name(node) == Some(typed)).all_equal_value().unwrap_or(named)
 }
 
 /// The namespace of a name that was given without one. Several are an error.
@@ -203,10 +221,27 @@ pub fn only_namespace<'a>(kind: &str, name: &str, found: impl IntoIterator<Item 
     }
 }
 
+fn namespaces(case: &Case) -> Vec<&str> {
+    let of_files = case.files().map(|(_, member)| member.origin.namespace.as_str());
+    let of_pods = case.unparsed_objects(kind::POD).into_iter().map(Object::namespace);
+    case.unparsed_objects(kind::NAMESPACE)
+        .into_iter()
+        .map(Object::name)
+        .chain(of_files)
+        .chain(of_pods)
+        .unique()
+        .collect()
+}
+
 /// Suggests a namespace, unless this one was collected.
 pub fn nearest_namespace(case: &Case, namespace: &str) -> String {
-    let of_files = case.files().map(|(_, member)| member.origin.namespace.as_str());
-    let known =
-        case.unparsed_objects(kind::NAMESPACE).into_iter().map(Object::name).chain(of_files).unique().collect_vec();
+    let known = namespaces(case);
     if known.contains(&namespace) { String::new() } else { suggestion(namespace, known) }
+}
+
+pub fn require_namespace(case: &Case, namespace: &str) -> Result<()> {
+    if !namespaces(case).contains(&namespace) {
+        bail!(Miss(format!("namespace {namespace} was not collected{}", nearest_namespace(case, namespace))));
+    }
+    Ok(())
 }

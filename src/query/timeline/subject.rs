@@ -12,7 +12,7 @@ use crate::cluster::names::generated_suffix;
 use crate::cluster::pod;
 use crate::query::miss::suggestion;
 use crate::query::objects::resource::{self, Resource};
-use crate::query::objects::select::{in_namespace, only_namespace, with_name};
+use crate::query::objects::select::{in_namespace, node_name, only_namespace, with_name};
 use crate::signature::AUDIT;
 
 /// The kinds that workloads and operators create on the way to pods.
@@ -65,7 +65,7 @@ impl<'a> Subject<'a> {
         let mut resources = resource::named(case, typed)?;
         let with_object = resources.iter().position(|resource| !with_name(case, resource, namespace, name).is_empty());
         let resource = resources.swap_remove(with_object.unwrap_or(0));
-        let name = if resource.kind() == kind::NODE { case.node_named(name) } else { name };
+        let name = if resource.kind() == kind::NODE { node_name(case, name) } else { name };
         let seen_in = if resource.is_namespaced { namespaces_with(case, &resource, name) } else { BTreeSet::new() };
         let namespace = match namespace.filter(|_| resource.is_namespaced) {
             Some(given) => given,

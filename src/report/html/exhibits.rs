@@ -36,7 +36,7 @@ impl Exhibits {
     pub fn gather(case: &Case, report: &Report) -> Exhibits {
         let (chart, (panels, contexts)) = rayon::join(
             || case.clock.is_dated.then(|| masked(Chart::of(case, report))),
-            || rayon::join(|| masked(health::panels(case, report)), || context::gather(case, report)),
+            || rayon::join(|| masked(health::panels(case)), || context::gather(case, report)),
         );
         Exhibits { panels, contexts, chart }
     }

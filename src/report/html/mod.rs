@@ -53,6 +53,7 @@ struct ReportPage<'a> {
     exhibits: &'a Exhibits,
     outline: &'a Outline<'a>,
     contexts: &'a Contexts<'a>,
+    most_listed: usize,
     /// As JSON that cannot end its `script` element.
     chart: Option<String>,
 }
@@ -75,7 +76,7 @@ impl ReportPage<'_> {
 }
 
 pub fn render(report: &Report, exhibits: &Exhibits, options: &Options) -> Result<String> {
-    let mut outline = Outline::new(&report.findings, ROOM, options.is_unfolded);
+    let mut outline = Outline::new(&report.findings, options.room(ROOM), options.is_unfolded);
     outline.asides.iter_mut().flat_map(|aside| &mut aside.entries).for_each(|entry| entry.in_full = true);
     let contexts = exhibits.contexts.iter().map(|context| (&*context.short, context)).collect();
     let chart = exhibits.chart.as_ref().filter(|chart| !chart.is_empty()).map(serde_json::to_string).transpose()?;
@@ -86,12 +87,17 @@ pub fn render(report: &Report, exhibits: &Exhibits, options: &Options) -> Result
         exhibits,
         outline: &outline,
         contexts: &contexts,
+        most_listed: options.most(MOST_LISTED),
         chart,
     })
 }
 
 pub fn render_timeline(title: &str, timeline: &Timeline) -> Result<String> {
     finish(&TimelinePage { title, steps: Steps::of(timeline, MOST_STEPS_ALONE, &Contexts::default()) })
+}
+
+pub fn render_health(health: &super::health::Health) -> Result<String> {
+    finish(&health::HealthPage::of(health))
 }
 
 /// The templates escape markup. This spells out the characters that would reorder text, or act on a terminal.

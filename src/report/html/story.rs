@@ -111,7 +111,15 @@ impl<'a> Story<'a> {
     }
 
     fn steps(&self) -> Steps<'a> {
-        Steps::of(&self.finding.timeline, MOST_STEPS, self.contexts)
+        Steps::of(&self.finding.timeline, self.entry.most(MOST_STEPS), self.contexts)
+    }
+
+    fn most_cited(&self) -> usize {
+        self.entry.most(MOST_CITED)
+    }
+
+    fn most_objects(&self) -> usize {
+        self.entry.most(MOST_OBJECTS)
     }
 
     fn parties(&self) -> Vec<(&'static str, &'a [ObjectRef])> {

@@ -1,6 +1,7 @@
 //! The report for a ticket. Blocks are joined by blank lines, and it holds no HTML, so it also reads well raw.
 
 pub mod escape;
+pub mod health;
 
 use itertools::Itertools;
 
@@ -18,12 +19,12 @@ const MOST_LISTED: usize = 20;
 const DEEPEST: usize = 4;
 
 pub fn render(report: &Report, options: &Options) -> String {
-    let room = if options.is_brief { brief::ROOM } else { ROOM };
+    let room = if options.is_brief { brief::ROOM } else { options.room(ROOM) };
     let outline = Outline::new(&report.findings, room, options.is_unfolded);
     let verdict = bullets(report.verdict.iter().map(|line| escape(line)));
     let mut blocks = match options.is_brief {
         true => in_brief(report, &outline, verdict),
-        false => in_full(report, &outline, verdict),
+        false => in_full(report, &outline, verdict, options),
     };
     blocks.extend(report.notes.iter().map(|note| escape(note)));
     document(blocks)
@@ -71,7 +72,7 @@ fn identity(cluster: &Cluster) -> String {
     escape(&cluster.identity().into_iter().chain(cluster.gathered()).join(" · "))
 }
 
-fn in_full(report: &Report, outline: &Outline, verdict: String) -> Vec<String> {
+fn in_full(report: &Report, outline: &Outline, verdict: String, options: &Options) -> Vec<String> {
     let cluster = &report.cluster;
     let facts = cluster.id.clone().map(|id| ("ID", id)).into_iter().chain(cluster.health());
     let facts = facts.map(|(label, phrase)| format!("{label}: {}", escape(&phrase)));
@@ -97,7 +98,7 @@ fn in_full(report: &Report, outline: &Outline, verdict: String) -> Vec<String> {
         blocks.extend((aside.left_out > 0).then(|| left_out(aside.left_out, "finding")));
     }
     blocks.push(section("## Leads\n\nErrors that no rule explains. They are not diagnoses.", leads(&report.leads)));
-    blocks.extend(coverage(&report.coverage));
+    blocks.extend(coverage(&report.coverage, options.most(MOST_LISTED)));
     blocks.push(section("**Inferred**", bullets(report.clock.inferred.iter().map(|line| sentence(line)))));
     blocks
 }
@@ -138,24 +139,27 @@ fn overview(trees: &[Tree], findings_left_out: usize) -> String {
     lines.chain((findings_left_out > 0).then(|| format!("- {}", left_out(findings_left_out, "finding")))).join("\n")
 }
 
-fn story(&Entry { finding, depth, .. }: &Entry, causes: Vec<&str>) -> Vec<String> {
+fn story(entry: &Entry, causes: Vec<&str>) -> Vec<String> {
+    let &Entry { finding, depth, .. } = entry;
     let heading = if depth == 0 { "###" } else { "#### Symptom:" };
     let Finding { severity, status, confidence, .. } = finding;
     let (subject, rule) = (code(&finding.subject.to_string()), code(&finding.rule));
     let causes = causes.into_iter().map(|title| format!("Caused by: {}", escape(title)));
     let parties = finding.parties().into_iter();
-    let parties = parties.map(|(label, objects)| format!("{label}: {}", escape(&prose::objects(objects))));
+    let parties = parties.map(|(label, objects)| {
+        format!("{label}: {}", escape(&prose::objects(objects, entry.most(prose::MOST_NAMES))))
+    });
     let mut blocks = vec![
         format!("{heading} {}", escape(&finding.title)),
         format!("**{}** · {status} · {confidence} · {subject} · {rule}", severity.to_string().to_uppercase()),
         sentence(&finding.summary),
         bullets(causes.chain(parties)),
-        steps(&finding.timeline, MOST_STEPS),
+        steps(&finding.timeline, entry.most(MOST_STEPS)),
     ];
     blocks.extend(finding.advice().map(|(label, sentences)| {
         section(&format!("**{label}**"), bullets(sentences.iter().map(|line| sentence(line))))
     }));
-    blocks.push(section("**Evidence**", evidence(finding.citations(), MOST_STEPS)));
+    blocks.push(section("**Evidence**", evidence(finding.citations(), entry.most(MOST_STEPS))));
     blocks
 }
 
@@ -189,7 +193,7 @@ fn leads(leads: &[Lead]) -> String {
     }))
 }
 
-fn coverage(coverage: &Coverage) -> [String; 4] {
+fn coverage(coverage: &Coverage, most: usize) -> [String; 4] {
     let sources = coverage.by_source().into_iter().map(|logs| {
         let nodes = if logs.nodes > 0 { logs.nodes.to_string() } else { String::new() };
         [logs.source.to_owned(), nodes, logs.span.map(|(from, to)| period(from, to)).unwrap_or_default()]
@@ -198,11 +202,11 @@ fn coverage(coverage: &Coverage) -> [String; 4] {
         format!("{}, for {}: {}", escape(&missing.source), escape(&missing.matters_for), code(&missing.collect_with))
     });
     let damaged = coverage.damaged.iter().map(|file| format!("{}: {}", code(&file.path), escape(&file.problem)));
-    let more = (coverage.damaged.len() > MOST_LISTED).then(|| left_out(coverage.damaged.len() - MOST_LISTED, "file"));
+    let more = (coverage.damaged.len() > most).then(|| left_out(coverage.damaged.len() - most, "file"));
     [
         "## Coverage".to_owned(),
         table(["Log", "Nodes", "Period (UTC)"], sources),
         section("**Missing**", bullets(missing)),
-        section("**Damaged**", bullets(damaged.take(MOST_LISTED).chain(more))),
+        section("**Damaged**", bullets(damaged.take(most).chain(more))),
     ]
 }

@@ -1,5 +1,6 @@
 //! The report for a terminal.
 
+pub mod health;
 mod sheet;
 
 use anstyle::{AnsiColor, Style};
@@ -27,8 +28,11 @@ const LONGEST_SOURCE: usize = 16;
 pub fn render(report: &Report, options: &Options) -> String {
     let mut sheet = Sheet::new(options.width, options.has_colour);
     opening(&mut sheet, report, options.is_brief);
-    let outline =
-        Outline::new(&report.findings, if options.is_brief { brief::ROOM } else { ROOM }, options.is_unfolded);
+    let outline = Outline::new(
+        &report.findings,
+        if options.is_brief { brief::ROOM } else { options.room(ROOM) },
+        options.is_unfolded,
+    );
     let mut was_in_full = true;
     for tree in &outline.faults {
         for entry in &tree.entries {
@@ -51,7 +55,7 @@ pub fn render(report: &Report, options: &Options) -> String {
     } else {
         outline.asides.iter().for_each(|it| aside(&mut sheet, it));
         leads(&mut sheet, &report.leads);
-        coverage(&mut sheet, &report.coverage);
+        coverage(&mut sheet, &report.coverage, options);
         labelled(&mut sheet, "Inferred", &report.clock.inferred);
     }
     labelled(&mut sheet, "Note", &report.notes);
@@ -117,12 +121,13 @@ fn finding(sheet: &mut Sheet, entry: &Entry, is_brief: bool) {
         sheet.row(&[("  ", PLAIN)], (&shorten(&finding.summary, brief::LONGEST_SUMMARY), PLAIN), "");
         labelled(sheet, "Next", &finding.next_steps[..finding.next_steps.len().min(1)]);
     } else {
-        story(sheet, finding);
+        story(sheet, entry);
     }
     sheet.margin.clear();
 }
 
-fn story(sheet: &mut Sheet, finding: &Finding) {
+fn story(sheet: &mut Sheet, entry: &Entry) {
+    let (finding, most_listed) = (entry.finding, entry.most(MOST_LISTED));
     let anchor = finding.timeline.anchor.map(|anchor| format!("T = {} UTC", date_and_time(anchor)));
     let about = format!("{} · {}", finding.subject, finding.rule);
     sheet.row(&[("         ", PLAIN)], (&about, DIM), &anchor.unwrap_or_default());
@@ -130,17 +135,17 @@ fn story(sheet: &mut Sheet, finding: &Finding) {
     sheet.row(&[("  ", PLAIN)], (&finding.summary, PLAIN), "");
     if !finding.timeline.steps.is_empty() {
         sheet.blank();
-        timeline(sheet, &finding.timeline, MOST_STEPS);
+        timeline(sheet, &finding.timeline, entry.most(MOST_STEPS));
     }
     sheet.blank();
-    for (label, cited) in labels("Evidence").zip(finding.evidence.iter().take(MOST_LISTED)) {
-        sheet.row(&[(&label, BOLD)], (&shorten(&cited.text, 2 * sheet.room()), PLAIN), &cited.short);
+    for (label, cited) in labels("Evidence").zip(finding.evidence.iter().take(most_listed)) {
+        sheet.row(&[(&label, BOLD)], (&shorten(&cited.text, entry.most(2 * sheet.room())), PLAIN), &cited.short);
     }
-    if finding.evidence.len() > MOST_LISTED {
-        labelled(sheet, "", &[left_out(finding.evidence.len() - MOST_LISTED, "line")]);
+    if finding.evidence.len() > most_listed {
+        labelled(sheet, "", &[left_out(finding.evidence.len() - most_listed, "line")]);
     }
     for (label, objects) in finding.parties() {
-        labelled(sheet, label, &[prose::objects(objects)]);
+        labelled(sheet, label, &[prose::objects(objects, entry.most(prose::MOST_NAMES))]);
     }
     finding.advice().for_each(|(label, sentences)| labelled(sheet, label, sentences));
 }
@@ -188,7 +193,8 @@ fn leads(sheet: &mut Sheet, leads: &[Lead]) {
     }
 }
 
-fn coverage(sheet: &mut Sheet, coverage: &Coverage) {
+fn coverage(sheet: &mut Sheet, coverage: &Coverage, options: &Options) {
+    let most_listed = options.most(MOST_LISTED);
     heading(sheet, "Coverage", "");
     let mut sources = coverage.by_source();
     sources.sort_by_key(|logs| !source::CONTROL_PLANE.contains(&logs.source) && !TELLING_LOGS.contains(&logs.source));
@@ -203,7 +209,7 @@ fn coverage(sheet: &mut Sheet, coverage: &Coverage) {
     let spans = if sources.is_empty() {
         "none".to_owned()
     } else {
-        list(spans, source::CONTROL_PLANE.len() + TELLING_LOGS.len())
+        list(spans, options.most(source::CONTROL_PLANE.len() + TELLING_LOGS.len()))
     };
     labelled(sheet, "Logs", &[spans]);
     let missing = coverage
@@ -211,7 +217,7 @@ fn coverage(sheet: &mut Sheet, coverage: &Coverage) {
         .iter()
         .map(|missing| format!("{}, for {}: `{}`", missing.source, missing.matters_for, missing.collect_with));
     labelled(sheet, "Missing", &missing.collect_vec());
-    let damaged = coverage.damaged.iter().take(MOST_LISTED).map(|file| format!("{}: {}", file.path, file.problem));
-    let more = (coverage.damaged.len() > MOST_LISTED).then(|| left_out(coverage.damaged.len() - MOST_LISTED, "file"));
+    let damaged = coverage.damaged.iter().take(most_listed).map(|file| format!("{}: {}", file.path, file.problem));
+    let more = (coverage.damaged.len() > most_listed).then(|| left_out(coverage.damaged.len() - most_listed, "file"));
     labelled(sheet, "Damaged", &damaged.chain(more).collect_vec());
 }

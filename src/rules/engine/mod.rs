@@ -1,5 +1,6 @@
 //! What all rules stand on: the finding, the set that runs them, linking by cause, and rules that are data.
 
+mod alone;
 pub mod declared;
 pub mod finding;
 mod finish;

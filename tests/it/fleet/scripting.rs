@@ -35,7 +35,7 @@ fn real_and_stored_reports_fit_the_schema() {
 
 fn commands(work: &Workspace) -> Vec<String> {
     let help = work.run("--help").ok();
-    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let listed = help.lines().take_while(|line| !line.starts_with("As in oc"));
     let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
     names.filter(|name| !["", "help"].contains(name)).map(str::to_owned).collect()
 }

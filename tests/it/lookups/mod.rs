@@ -5,6 +5,7 @@ mod case_and_time;
 mod events;
 mod files;
 mod get;
+mod habits;
 mod logs;
 mod recordings;
 mod timeline;

@@ -51,7 +51,7 @@ fn an_operators_earlier_spells_come_from_events() {
 #[test]
 fn what_was_not_collected_is_not_shown_as_healthy() {
     let page = page(&Gather::new().object(cases::node_in_role("oak", "worker", "Unknown")));
-    assert_eq!(page.matches("</i>Not collected</b>").count(), 5);
+    assert_eq!(page.matches("</i>Not collected</b>").count(), 9);
     assert!(page.contains("1 of 1 not ready"));
     assert_eq!(lane(&page, "oak")["covered"], json!([]));
 }
@@ -75,7 +75,7 @@ fn alerts_and_etcd_members_are_read_from_their_files() {
             r#"[{"Status":{"header":{"member_id":18000000000000000001},"leader":18000000000000000001}}]"#,
         );
     let page = page(&gather);
-    assert!(page.contains("1 firing") && page.contains("1 of 2 no status") && page.contains("</i>Leader<"));
+    assert!(page.contains("1 firing") && page.contains("1 of 2 not answering") && page.contains("<td>Leader<"));
     assert_eq!(lane(&page, "DiskFull")["entries"][0]["at"], millis("14:30:00"));
 }
 

@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 
-use super::{NONE, Row, joined};
+use super::{NONE, Row, age, joined};
+use crate::time::Span;
 
 pub fn columns(resource: &str) -> Option<fn(&mut Row)> {
     Some(match resource {
@@ -23,7 +24,32 @@ pub fn columns(resource: &str) -> Option<fn(&mut Row)> {
             let decided = joined(row.object.get("status.conditions"), "type");
             let issued = if row.object.get("status.certificate").exists() { ",Issued" } else { "" };
             row.age().text_or("SIGNERNAME", "spec.signerName", NONE).text("REQUESTOR", "spec.username");
-            row.cell_or("CONDITION", decided + issued, "Pending");
+            let duration = row.object.get("spec.expirationSeconds").int().map(|seconds| age(Span::seconds(seconds)));
+            row.cell_or("REQUESTEDDURATION", duration.unwrap_or_default(), NONE);
+            row.cell("CONDITION", if decided.is_empty() { "Pending" } else { &decided }.to_owned() + issued);
+        },
+        "priorityclasses.scheduling.k8s.io" => |row| {
+            row.number("VALUE", "value").text_or("GLOBAL-DEFAULT", "globalDefault", "false").age();
+            row.text("PREEMPTIONPOLICY", "preemptionPolicy");
+        },
+        "csinodes.storage.k8s.io" => |row| {
+            let drivers = row.object.get("spec.drivers").items().count();
+            row.cell("DRIVERS", drivers).age();
+        },
+        "csidrivers.storage.k8s.io" => |row| {
+            let [audiences, modes] = [("spec.tokenRequests", "audience"), ("spec.volumeLifecycleModes", "")]
+                .map(|(list, path)| joined(row.object.get(list), path));
+            row.text_or("ATTACHREQUIRED", "spec.attachRequired", "true").text_or(
+                "PODINFOONMOUNT",
+                "spec.podInfoOnMount",
+                "false",
+            );
+            row.text_or("STORAGECAPACITY", "spec.storageCapacity", "false").cell_or(
+                "TOKENREQUESTS",
+                audiences,
+                "<unset>",
+            );
+            row.text_or("REQUIRESREPUBLISH", "spec.requiresRepublish", "false").cell_or("MODES", modes, NONE).age();
         },
         "storageclasses.storage.k8s.io" => |row| {
             let is_default = row.object.annotation("storageclass.kubernetes.io/is-default-class").is_true();

@@ -1,8 +1,10 @@
 //! The columns of `oc get`. The API server computes them, so an archive does not hold them.
 
+mod autoscaler;
 mod cluster;
 mod declared;
 mod namespaced;
+pub mod network;
 mod pod;
 mod workload;
 
@@ -11,7 +13,9 @@ use itertools::Itertools;
 use super::resource::Resource;
 use crate::case::{Case, Object};
 use crate::parse::document::Value;
+use crate::query::lines::LONGEST_LINE;
 use crate::time::{Span, Time};
+use crate::wording::shorten;
 
 const NONE: &str = "<none>";
 
@@ -24,7 +28,10 @@ pub struct Columns<'a> {
 impl<'a> Columns<'a> {
     pub fn of(case: &'a Case, resource: &Resource) -> Columns<'a> {
         let name = resource.with_group(&resource.plural).replace(".extensions", ".apps");
-        let computed = workload::columns(&name).or(namespaced::columns(&name)).or(cluster::columns(&name));
+        let computed = workload::columns(&name)
+            .or(namespaced::columns(&name))
+            .or(network::columns(&name))
+            .or(cluster::columns(&name));
         let declared = if computed.is_some() { Vec::new() } else { declared::columns(case, &name) };
         Columns { case, computed, declared }
     }
@@ -53,7 +60,7 @@ struct Row<'a> {
 impl Row<'_> {
     fn cell(&mut self, header: &str, value: impl ToString) -> &mut Self {
         if self.is_adding {
-            self.cells.push((header.to_owned(), value.to_string()));
+            self.cells.push((header.to_owned(), shorten(&value.to_string(), LONGEST_LINE).into_owned()));
         }
         self
     }
@@ -92,6 +99,15 @@ impl Row<'_> {
 /// The texts at a path within each item of a list, with commas between. An empty path means the item itself.
 fn joined(list: Value, path: &str) -> String {
     list.items().map(|item| if path.is_empty() { item } else { item.get(path) }.str()).join(",")
+}
+
+/// `a,b,c + 2 more...`
+fn first_few<T: std::fmt::Display>(items: impl Iterator<Item = T> + Clone, most: usize) -> String {
+    let shown = items.clone().take(most).join(",");
+    match items.count().saturating_sub(most) {
+        0 => shown,
+        more => format!("{shown} + {more} more..."),
+    }
 }
 
 /// As `oc` rounds an age: two units while the first is small, then one.

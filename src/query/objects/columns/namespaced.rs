@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{NONE, Row, joined};
+use super::{NONE, Row, autoscaler};
 use crate::cluster::selector::pairs;
 use crate::parse::document::Value;
 
@@ -10,18 +10,6 @@ pub fn columns(resource: &str) -> Option<fn(&mut Row)> {
     Some(match resource {
         "events" => event,
         "services" => service,
-        "endpoints" => endpoints,
-        "endpointslices.discovery.k8s.io" => |row| {
-            let addresses = row.object.get("endpoints").items().flat_map(|endpoint| endpoint.key("addresses").items());
-            let (addresses, ports) = (first_three(addresses.map(Value::str)), joined(row.object.get("ports"), "port"));
-            row.text("ADDRESSTYPE", "addressType").cell_or("PORTS", ports, "<unset>");
-            row.cell_or("ENDPOINTS", addresses, "<unset>").age();
-        },
-        "routes.route.openshift.io" => route,
-        "networkpolicies.networking.k8s.io" => |row| {
-            let selector = pairs(row.object.get("spec.podSelector.matchLabels"));
-            row.cell_or("POD-SELECTOR", selector, NONE).age();
-        },
         "configmaps" => |row| {
             let keys = row.object.get("data").entries().chain(row.object.get("binaryData").entries()).count();
             row.cell("DATA", keys).age();
@@ -40,23 +28,11 @@ pub fn columns(resource: &str) -> Option<fn(&mut Row)> {
             row.text_or("MAX UNAVAILABLE", "spec.maxUnavailable", "N/A");
             row.number("ALLOWED DISRUPTIONS", "status.disruptionsAllowed").age();
         },
-        "horizontalpodautoscalers.autoscaling" => |row| {
-            let [kind, name] = ["kind", "name"].map(|key| row.object.get("spec.scaleTargetRef").key(key).str());
-            row.cell("REFERENCE", format!("{kind}/{name}")).text_or("MINPODS", "spec.minReplicas", "<unset>");
-            row.number("MAXPODS", "spec.maxReplicas").number("REPLICAS", "status.currentReplicas").age();
-        },
+        "horizontalpodautoscalers.autoscaling" => autoscaler::fill,
         "persistentvolumeclaims" => claim,
         "persistentvolumes" => volume,
         _ => return None,
     })
-}
-
-fn first_three<T: std::fmt::Display>(items: impl Iterator<Item = T> + Clone) -> String {
-    let shown = items.clone().take(3).join(",");
-    match items.count() {
-        ..=3 => shown,
-        all => format!("{shown} + {} more...", all - 3),
-    }
 }
 
 fn event(row: &mut Row) {
@@ -99,30 +75,6 @@ fn service(row: &mut Row) {
         .cell_or("SELECTOR", pairs(spec.key("selector")), NONE);
 }
 
-fn endpoints(row: &mut Row) {
-    let mut all = Vec::new();
-    for subset in row.object.get("subsets").items() {
-        let addresses = subset.key("addresses").items().map(|address| address.key("ip").str());
-        let ports = subset
-            .key("ports")
-            .items()
-            .map(|port| format!(":{}", port.key("port").str()))
-            .pad_using(1, |_| String::new());
-        all.extend(ports.cartesian_product(addresses).map(|(port, address)| format!("{address}{port}")));
-    }
-    row.cell_or("ENDPOINTS", first_three(all.iter()), NONE).age();
-}
-
-fn route(row: &mut Row) {
-    let tls = ["termination", "insecureEdgeTerminationPolicy"].map(|key| row.object.get("spec.tls").key(key).str());
-    row.text("HOST/PORT", "spec.host")
-        .text("PATH", "spec.path")
-        .text("SERVICES", "spec.to.name")
-        .text_or("PORT", "spec.port.targetPort", "<all>")
-        .cell("TERMINATION", tls.iter().filter(|part| !part.is_empty()).join("/"))
-        .text("WILDCARD", "spec.wildcardPolicy");
-}
-
 fn quota(row: &mut Row) {
     let status = row.object.get("status");
     let usage = |of_limits: bool| {
@@ -141,18 +93,27 @@ fn storage_phase<'a>(row: &Row<'a>) -> &'a str {
     if row.object.deleted().is_some() { "Terminating" } else { row.object.get("status.phase").str() }
 }
 
+fn storage_class<'a>(row: &Row<'a>) -> &'a str {
+    let annotated = row.object.annotation("volume.beta.kubernetes.io/storage-class");
+    if annotated.exists() { annotated } else { row.object.get("spec.storageClassName") }.str()
+}
+
 fn claim(row: &mut Row) {
     let (phase, modes) = (storage_phase(row), access_modes(row.object.get("status.accessModes")));
+    let class = storage_class(row);
     row.cell("STATUS", phase).text("VOLUME", "spec.volumeName").text("CAPACITY", "status.capacity.storage");
-    row.cell("ACCESS MODES", modes).text("STORAGECLASS", "spec.storageClassName").age();
+    row.cell("ACCESS MODES", modes).cell("STORAGECLASS", class);
+    row.text_or("VOLUMEATTRIBUTESCLASS", "spec.volumeAttributesClassName", "<unset>").age();
     row.wide().text_or("VOLUMEMODE", "spec.volumeMode", "<unset>");
 }
 
 fn volume(row: &mut Row) {
     let (phase, modes) = (storage_phase(row), access_modes(row.object.get("spec.accessModes")));
+    let class = storage_class(row);
     let claim = ["namespace", "name"].map(|key| row.object.get("spec.claimRef").key(key).str()).join("/");
     row.text("CAPACITY", "spec.capacity.storage").cell("ACCESS MODES", modes);
     row.text("RECLAIM POLICY", "spec.persistentVolumeReclaimPolicy").cell("STATUS", phase);
-    row.cell("CLAIM", claim.trim_matches('/')).text("STORAGECLASS", "spec.storageClassName");
+    row.cell("CLAIM", claim.trim_matches('/')).cell("STORAGECLASS", class);
+    row.text_or("VOLUMEATTRIBUTESCLASS", "spec.volumeAttributesClassName", "<unset>");
     row.text("REASON", "status.reason").age().wide().text_or("VOLUMEMODE", "spec.volumeMode", "<unset>");
 }

@@ -1,7 +1,7 @@
 //! The columns of pods and of what runs them.
 
 use super::{NONE, Row, age, joined, pod};
-use crate::cluster::selector::{Selector, pairs};
+use crate::cluster::selector::{listed, pairs};
 
 pub fn columns(resource: &str) -> Option<fn(&mut Row)> {
     Some(match resource {
@@ -35,7 +35,7 @@ fn template<'r, 'a>(row: &'r mut Row<'a>, spec: &str) -> &'r mut Row<'a> {
 }
 
 fn selector(row: &mut Row) {
-    let selector = Selector::of_owner(row.object).to_string();
+    let selector = listed(row.object.get("spec.selector"));
     row.cell_or("SELECTOR", selector, NONE);
 }
 

@@ -29,7 +29,7 @@ function offerThemes() {
 /** @param {Chart | null} chart */
 function offerSearch(chart) {
   const input = required("search", HTMLInputElement);
-  const items = everyOne(".finding, .lead, .alone .steps > li");
+  const items = everyOne(".finding, .lead, .alone .steps > li, .alone tbody tr");
   /** Without the titles of other findings, which its chain shows. */
   const textOf = (/** @type {Element} */ item) =>
     [...item.children].map((part) => (part.matches(".chain") ? "" : part.textContent)).join(" ").toLowerCase();

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use unicode_width::UnicodeWidthStr;
 
-use crate::wording::printable;
+use super::printable;
 
 const GAP: usize = 3;
 /// One huge cell must not pad every other row.
