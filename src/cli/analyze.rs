@@ -49,7 +49,7 @@ impl Args {
         let file_formats = self.out.iter().map(|path| Format::of_path(path)).collect::<Result<Vec<_>>>()?;
         output::spare_inputs(&self.out, &self.inputs)?;
         let rules = self.rules.load(global)?;
-        self.report.check(&rules)?;
+        self.report.selection.check(&rules)?;
         let investigation = global.open(&self.inputs, &rules)?;
         let case = &investigation.case;
         let scope = Scope { namespace: self.namespace, window: self.window.resolve(case)? };

@@ -74,17 +74,17 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, global: &Global) -> Result<Outcome> {
-        let plan = Plan::new(self.all_paths()?, self.shard, self.report.redacts());
+        let plan = Plan::new(self.all_paths()?, self.shard, self.report.redaction.is_on());
         if self.dry_run {
             let line = |case: &Planned| format!("{}\t{}\n", case.folder, printable(&case.path.to_string_lossy()));
             return output::print(&plan.cases.iter().map(line).collect::<String>()).map(|()| Outcome::Done);
         }
-        if let Some(map) = &self.report.redact_map {
+        if let Some(map) = &self.report.redaction.redact_map {
             let is_inside = std::path::absolute(map)?.starts_with(std::path::absolute(&self.out)?);
             ensure!(!is_inside, "{}: would give the pseudonyms away; keep it outside --out", map.display());
         }
         let rules = self.rules.load(global)?;
-        self.report.check(&rules)?;
+        self.report.selection.check(&rules)?;
         let global = Global { no_cache: global.no_cache || !self.keep_index, ..global.clone() };
         let (bar, unchanged) = (progress_bar(&global, plan.cases.len())?, AtomicUsize::new(0));
         let warn = |warning: &str| bar.suspend(|| global.warn(warning));
@@ -105,7 +105,7 @@ impl Args {
             ),
             memory: self.memory.as_u64(),
             // A map that is lost can only be made again along with the reports.
-            redoes_all: self.report.redact_map.as_ref().is_some_and(|map| !map.exists()),
+            redoes_all: self.report.redaction.redact_map.as_ref().is_some_and(|map| !map.exists()),
             analyse: &|case, inputs| self.analyse(case, inputs, &global, &rules, &warn),
             progress: &progress,
             warn: &warn,

@@ -1,15 +1,21 @@
 //! Finds a look-up's case, opens it, and turns how the look-up ends into an exit code.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
 use super::rule_args::RuleArgs;
 use super::window_args::WindowArgs;
-use super::{Global, Outcome, output, use_case};
+use super::{Cli, Global, Outcome, use_case};
+use super::desk::Desk;
+use super::redact_args::RedactArgs;
+use clap::Parser;
 use crate::investigation::Investigation;
 use crate::query::{Miss, View};
+use crate::report::model::Timeline;
 
 pub const FROM_VARIABLE: &str = "MUSTREAD_FROM";
 
@@ -28,6 +34,8 @@ pub struct SourceArgs {
     from: Vec<PathBuf>,
     #[command(flatten)]
     rules: RuleArgs,
+    #[command(flatten)]
+    redaction: RedactArgs,
 }
 
 /// The inputs that the environment names, separated as in `PATH`.
@@ -42,9 +50,9 @@ pub fn wants_colour() -> bool {
     anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never
 }
 
-/// The inputs that were given, or else those of the environment, or else those of the last `use`.
-pub fn or_chosen(given: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
-    if let Some(given) = Some(given).filter(|given| !given.is_empty()).or_else(from_variable) {
+/// The inputs that were given, or else those of the case that was chosen before.
+pub fn chosen_inputs(given: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    if let Some(given) = Some(given.to_vec()).filter(|from| !from.is_empty()).or_else(from_variable) {
         return Ok(given);
     }
     let used = use_case::stored()?;
@@ -58,37 +66,51 @@ pub fn or_chosen(given: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
 }
 
 impl CaseArgs {
-    pub fn inputs(&self) -> Result<Vec<PathBuf>> {
-        or_chosen(self.source.from.clone())
-    }
-
     pub fn look_up(
         &self,
         global: &Global,
-
         query: impl FnOnce(&View, &Investigation, &mut dyn Write) -> Result<()>,
     ) -> Result<Outcome> {
-        let (inputs, rules) = (self.inputs()?, self.source.rules.load(global)?);
+        if let Some(desk) = &global.desk {
+            return self.answer(global, desk, query);
+        }
+        let (inputs, rules) = (chosen_inputs(&self.source.from)?, self.source.rules.load(global)?);
+        let desk = Arc::new(Desk::new(global.open(&inputs, &rules)?, &self.source.redaction, None)?);
         // The process is about to end, and freeing a large case takes as long as a look-up.
-        let investigation = Box::leak(Box::new(global.open(&inputs, &rules)?));
-        let case = &investigation.case;
-        let note = |message: &str| {
-            if !global.quiet {
-                output::complain("note", message);
-            }
+        std::mem::forget(Arc::clone(&desk));
+        // It takes the case to tell what a pseudonym stands for, so a command that has one is read a second time.
+        let typed: Vec<String> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+        match desk.restore(&typed)? {
+            meant if meant == typed => self.answer(global, &desk, query),
+            meant => Cli::try_parse_from(meant)?.command.run(&Global { desk: Some(desk), ..global.clone() }),
+        }
+    }
+
+    fn answer(
+        &self,
+        global: &Global,
+        desk: &Desk,
+        query: impl FnOnce(&View, &Investigation, &mut dyn Write) -> Result<()>,
+    ) -> Result<Outcome> {
+        let case = &desk.investigation.case;
+        let note = |message: &str| desk.remark(global, "note", message);
+        let redact = |page: (String, Timeline)| match desk.screen.as_ref().and_then(|screen| screen.redactor.as_ref()) {
+            Some(redactor) => redactor.apply(&page).inspect(|_| desk.is_screened.store(true, Relaxed)),
+            None => Ok(page),
         };
-        let view = View::new(case, self.window.resolve(case)?, self.window.zone(), &note);
-        let mut out = BufWriter::with_capacity(64 << 10, io::stdout());
-        let answered = query(&view, investigation, &mut out);
+        let view = View::new(case, self.window.resolve(case)?, self.window.zone(), &note, &redact);
+        let mut out = desk.out();
+        let answered = query(&view, &desk.investigation, &mut out);
         out.flush().context("the output cannot be written")?;
         case.check()?;
         match answered {
+            Ok(()) => Ok(Outcome::Done),
             Err(miss) if miss.is::<Miss>() => {
-                output::complain("not found", &miss.to_string());
+                desk.remark(global, "not found", &miss.to_string());
                 Ok(Outcome::Negative)
             }
             Err(error) if error.is::<io::Error>() => Err(error.context("the output cannot be written")),
-            other => other.map(|()| Outcome::Done),
+            Err(error) => Err(desk.screened_error(error)),
         }
     }
 }

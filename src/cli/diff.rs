@@ -14,6 +14,7 @@ use crate::report;
 use crate::report::DocumentFormat as Format;
 use crate::rules::{RuleSet, Scope};
 use std::sync::Arc;
+use super::redact_args::{RedactArgs, Screen};
 
 /// Compare two cases: did the fix work, or what differs from the good cluster?
 #[derive(clap::Args)]
@@ -38,6 +39,8 @@ pub struct Args {
     all: bool,
     #[command(flatten)]
     rules: RuleArgs,
+    #[command(flatten)]
+    redaction: RedactArgs,
 }
 
 impl Args {
@@ -48,10 +51,27 @@ impl Args {
         let (before, after) = (open(&self.before, global, &rules)?, open(&self.after, global, &rules)?);
         let diff = diff::compare(&before, &after);
         before.case.iter().chain(&after.case).try_for_each(|case| case.check())?;
+        let screen = self.screen([&before, &after])?;
+        let render = |format| {
+            let rendered = self.render(&diff, format)?;
+            screen.as_ref().map_or(Ok(rendered.clone()), |screen| screen.pass(rendered.as_bytes()))
+        };
         for (path, format) in self.out.iter().zip(file_formats) {
-            output::write_file(path, self.render(&diff, format)?.as_bytes())?;
+            output::write_file(path, render(format)?.as_bytes())?;
         }
-        output::print(&self.render(&diff, self.output)?).map(|()| Outcome::Done)
+        output::print(&render(self.output)?).map(|()| Outcome::Done)
+    }
+
+    fn screen(&self, sides: [&Side; 2]) -> Result<Option<Screen>> {
+        let cases: Vec<_> = sides.iter().filter_map(|side| side.case.as_ref()).collect();
+        let redactor = self.redaction.redactor(|redaction, map| {
+            cases.iter().for_each(|case| redaction.learn(case, map));
+            for side in sides {
+                redaction.learn_report(&side.report, map);
+                report::redact::add_input(map, &side.name);
+            }
+        })?;
+        redactor.map(|redactor| Screen::new(&cases, Some(redactor))).transpose()
     }
 
     fn render(&self, diff: &Diff, format: Format) -> Result<String> {

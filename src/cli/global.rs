@@ -15,6 +15,7 @@ use crate::investigation::{Investigation, Opening};
 use crate::limits::Limits;
 use crate::rules::RuleSet;
 use std::sync::Arc;
+use super::desk::Desk;
 
 /// Past this many, damaged files are only counted on stderr.
 const MOST_WARNINGS: usize = 10;
@@ -36,6 +37,9 @@ pub struct Global {
     pub test_timezone: Option<TimeZone>,
     #[command(flatten)]
     pub limits: Limits,
+    /// The case that look-ups read, where one is open already.
+    #[arg(skip)]
+    pub desk: Option<Arc<Desk>>,
 }
 
 /// An IANA name, `UTC`, or an offset such as `+05:30` or `UTC-5`.

@@ -9,6 +9,7 @@ mod changes;
 mod completions;
 mod conclusion;
 mod describe;
+mod desk;
 mod diff;
 mod events;
 mod extract;
@@ -22,10 +23,12 @@ mod ls;
 mod machine_config;
 mod man;
 mod map_store;
+mod mcp;
 mod merge;
 mod object_args;
 mod output;
 mod project;
+mod redact_args;
 mod report_args;
 mod rollout;
 mod row_args;
@@ -83,6 +86,7 @@ enum Command {
     Show(show::Args),
     Ls(ls::Args),
     Use(use_case::Args),
+    Mcp(mcp::Args),
     Batch(batch::Args),
     Merge(merge::Args),
     Diff(diff::Args),
@@ -126,32 +130,39 @@ impl Cli {
             .num_threads(self.global.jobs.map_or(0, usize::from))
             .stack_size(STACK)
             .build()?;
-        pool.install(|| match self.command {
-            Command::Analyze(args) => args.run(&self.global),
-            Command::Why(args) => args.run(&self.global),
-            Command::Changes(args) => args.run(&self.global),
-            Command::Rollout(args) => args.run(&self.global),
-            Command::MachineConfig(args) => args.run(&self.global),
-            Command::Health(args) => args.run(&self.global),
-            Command::Timeline(args) => args.run(&self.global),
-            Command::Get(args) => args.run(&self.global),
-            Command::Describe(args) => args.run(&self.global),
-            Command::Logs(args) => args.run(&self.global),
-            Command::Events(args) => args.run(&self.global),
-            Command::Audit(args) => args.run(&self.global),
-            Command::Grep(args) => args.run(&self.global),
-            Command::Show(args) => args.run(&self.global),
-            Command::Ls(args) => args.run(&self.global),
-            Command::Use(args) => args.run(&self.global),
-            Command::Batch(args) => args.run(&self.global),
-            Command::Merge(args) => args.run(&self.global),
-            Command::Diff(args) => args.run(&self.global),
+        pool.install(|| self.command.run(&self.global))
+    }
+}
+
+impl Command {
+    fn run(self, global: &Global) -> Result<Outcome> {
+        match self {
+            Command::Analyze(args) => args.run(global),
+            Command::Why(args) => args.run(global),
+            Command::Changes(args) => args.run(global),
+            Command::Rollout(args) => args.run(global),
+            Command::MachineConfig(args) => args.run(global),
+            Command::Health(args) => args.run(global),
+            Command::Timeline(args) => args.run(global),
+            Command::Get(args) => args.run(global),
+            Command::Describe(args) => args.run(global),
+            Command::Logs(args) => args.run(global),
+            Command::Events(args) => args.run(global),
+            Command::Audit(args) => args.run(global),
+            Command::Grep(args) => args.run(global),
+            Command::Show(args) => args.run(global),
+            Command::Ls(args) => args.run(global),
+            Command::Use(args) => args.run(global),
+            Command::Mcp(args) => args.run(global),
+            Command::Batch(args) => args.run(global),
+            Command::Merge(args) => args.run(global),
+            Command::Diff(args) => args.run(global),
             Command::Schema(args) => args.run(),
             Command::Completions(args) => args.run(),
             Command::Man(args) => args.run(),
-            Command::Rules(args) => args.run(&self.global),
+            Command::Rules(args) => args.run(global),
             Command::Cache(args) => args.run(),
-            Command::Spelling(spelling) => spelling.run(&self.global),
-        })
+            Command::Spelling(spelling) => spelling.run(global),
+        }
     }
 }

@@ -1,18 +1,19 @@
 //! The flags that shape a report, shared by `analyze` and `batch`.
 
-use std::path::PathBuf;
+
 
 use anyhow::{Result, bail};
 use itertools::Itertools;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::map_store::MapStore;
+use super::redact_args::{RedactArgs, Redactor};
 use crate::case::Case;
 use crate::report::html::Exhibits;
-use crate::report::redact::Redaction;
+
 use crate::report::{self, Format, Options, Report};
 use crate::rules::{RuleSet, Severity, Status};
+use crate::report::redact::{Map, Redaction};
 
 /// Longer lines are hard to read, however wide the terminal.
 const WIDEST_TEXT: usize = 140;
@@ -44,28 +45,27 @@ impl FailOn {
 }
 
 #[derive(Clone, Debug, Default, clap::Args)]
-pub struct ReportArgs {
+pub struct Selection {
     /// Keep the findings of this severity or worse
     #[arg(long, value_name = "SEVERITY", ignore_case = true)]
     min_severity: Option<Severity>,
     /// Keep the findings of this rule, and tell them in full. Can be repeated
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     rule: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct ReportArgs {
+    #[command(flatten)]
+    pub selection: Selection,
     /// Cut text and Markdown to about 40 lines, for a case comment
     #[arg(long)]
     brief: bool,
     /// Tell every finding in full, with all its steps, evidence and objects
     #[arg(long, conflicts_with = "brief")]
     all: bool,
-    /// Replace addresses, host and node names, the cluster's domain and ID, and users with pseudonyms
-    #[arg(long)]
-    redact: bool,
-    /// Also replace this word, wherever it stands. Can be repeated; implies --redact
-    #[arg(long, value_name = "WORD", value_parser = clap::builder::NonEmptyStringValueParser::new())]
-    redact_word: Vec<String>,
-    /// Save the pseudonyms here, for your eyes only, and keep those that it has; implies --redact
-    #[arg(long, value_name = "FILE")]
-    pub redact_map: Option<PathBuf>,
+    #[command(flatten)]
+    pub redaction: RedactArgs,
 }
 
 /// A report that is narrowed and redacted as the flags ask.
@@ -73,20 +73,16 @@ pub struct Prepared<'a> {
     pub report: Report,
     case: &'a Case,
     options: Options,
-    redacted: Option<Redacted<'a>>,
+    redacted: Option<Redacted>,
 }
 
-struct Redacted<'a> {
-    redaction: Redaction<'a>,
-    map: MapStore,
+struct Redacted {
+    redactor: Redactor,
     /// The page looks up its citations by their real paths.
     original: Report,
 }
 
-impl ReportArgs {
-    pub fn redacts(&self) -> bool {
-        self.redact || !self.redact_word.is_empty() || self.redact_map.is_some()
-    }
+impl Selection {
 
     /// A misspelt rule would give an empty report, which reads as good news.
     pub fn check(&self, rules: &RuleSet) -> Result<()> {
@@ -96,33 +92,39 @@ impl ReportArgs {
         }
     }
 
-    pub fn prepare<'a>(&self, case: &'a Case, mut report: Report) -> Result<Prepared<'a>> {
+    pub fn narrow(&self, report: &mut Report) {
         let severity =
             self.min_severity.filter(|least| *least > Severity::Info).map(|least| format!("--min-severity {least}"));
         let flags = severity.into_iter().chain(self.rule.iter().map(|rule| format!("--rule {rule}"))).join(" ");
         if !flags.is_empty() {
-            report::narrow(&mut report, &flags, |finding| {
+            report::narrow(report, &flags, |finding| {
                 self.min_severity.is_none_or(|least| finding.severity >= least)
                     && (self.rule.is_empty() || self.rule.contains(&finding.rule))
             });
         }
+        }
+}
+
+impl ReportArgs {
+    pub fn prepare<'a>(&self, case: &'a Case, mut report: Report) -> Result<Prepared<'a>> {
+        self.selection.narrow(&mut report);
         let options = Options {
             is_brief: self.brief,
-            is_unfolded: self.all || !self.rule.is_empty(),
+            is_unfolded: self.all || !self.selection.rule.is_empty(),
             is_whole: self.all,
             ..Options::default()
         };
-        if !self.redacts() {
+        let learn = |redaction: &mut Redaction, map: &mut Map| {
+            redaction.learn(case, map);
+            redaction.learn_report(&report, map);
+        };
+        let Some(redactor) = self.redaction.redactor(learn)? else {
             return Ok(Prepared { report, case, options, redacted: None });
-        }
-        let (original, map) = (report, MapStore::new(self.redact_map.clone()));
-        let redaction = Redaction::new(case, &original, &self.redact_word);
-        let mut report = map.update(|map| {
-            redaction.learn(map);
-            redaction.apply(map, &original)
-        })?;
+        };
+        let original = report;
+        let mut report = redactor.apply(&original)?;
         report.notes.push("Redacted: names and addresses are pseudonyms, in paths and commands too.".to_owned());
-        Ok(Prepared { report, case, options, redacted: Some(Redacted { redaction, map, original }) })
+        Ok(Prepared { report, case, options, redacted: Some(Redacted { redactor, original }) })
     }
 }
 
@@ -145,7 +147,7 @@ impl Prepared<'_> {
     /// Anything else that goes out with the report, such as the case's name, under the same pseudonyms.
     pub fn redact<T: Serialize + DeserializeOwned>(&self, data: T) -> Result<T> {
         match &self.redacted {
-            Some(Redacted { redaction, map, .. }) => map.update(|map| redaction.apply(map, &data)),
+            Some(redacted) => redacted.redactor.apply(&data),
             None => Ok(data),
         }
     }

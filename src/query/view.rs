@@ -12,6 +12,9 @@ use crate::report::{self, Citer};
 use crate::rules::Window;
 use crate::time::Time;
 use crate::wording::printable;
+use crate::report::model::Timeline;
+
+type RedactPage<'a> = dyn Fn((String, Timeline)) -> Result<(String, Timeline)> + Sync + 'a;
 
 pub struct View<'a> {
     pub case: &'a Case,
@@ -19,12 +22,14 @@ pub struct View<'a> {
     pub zone: TimeZone,
     /// Hears what the user should know besides the result.
     pub note: &'a (dyn Fn(&str) + Sync),
+    /// Redacts a page's title and steps, if the user asked for that. Other output is redacted after it is printed.
+    pub redact_page: &'a RedactPage<'a>,
     citer: OnceLock<Citer<'a>>,
 }
 
 impl<'a> View<'a> {
-    pub fn new(case: &'a Case, window: Window, zone: TimeZone, note: &'a (dyn Fn(&str) + Sync)) -> View<'a> {
-        View { case, window, zone, note, citer: OnceLock::new() }
+    pub fn new(case: &'a Case, window: Window, zone: TimeZone, note: &'a (dyn Fn(&str) + Sync), redact_page: &'a RedactPage<'a>) -> View<'a> {
+ View { case, window, zone, note, redact_page, citer: OnceLock::new() }
     }
 
     pub fn citer(&self) -> &Citer<'a> {

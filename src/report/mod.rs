@@ -15,6 +15,7 @@ mod outline;
 mod prose;
 pub mod redact;
 mod rewrite;
+pub mod screen;
 mod secrets;
 mod text;
 mod verdict;
@@ -28,7 +29,7 @@ pub use coverage::damaged;
 pub use format::{DocumentFormat, Format, Options, render_timeline};
 pub use model::Report;
 pub use narrow::narrow;
-pub use secrets::mask_secrets;
+pub use secrets::{Secrets, mask_secrets};
 
 use crate::case::Case;
 use crate::rules::{self, Scope};

@@ -97,11 +97,9 @@ impl Timeline {
             Format::Text => self.page.render(view, &title, anchor, &rows, &silences, self.all),
             format => {
                 let steps = rows.into_iter().map(Entry::into_step).collect();
-                report::render_timeline(
-                    format,
-                    &title,
-                    &report::timeline(view.case, view.citer(), Some(anchor), steps),
-                )?
+                let page = (title, report::timeline(view.case, view.citer(), Some(anchor), steps));
+                let (title, timeline) = if format == Format::Html { (view.redact_page)(page)? } else { page };
+                report::render_timeline(format, &title, &timeline)?
             }
         };
         view.case.check()?;

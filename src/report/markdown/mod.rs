@@ -1,5 +1,6 @@
 //! The report for a ticket. Blocks are joined by blank lines, and it holds no HTML, so it also reads well raw.
 
+pub mod digest;
 pub mod escape;
 pub mod health;
 

@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 
 use super::map::{Class, Map};
-use super::shapes::{is_person, is_public};
+use super::shapes::{is_person, is_shared};
 use crate::case::{Case, Kind, Object, kind};
 use crate::layout::source;
 use crate::report::citation::short_node_name;
 use crate::signature;
+use crate::report::Report;
 
 const CONFIG: &str = "config.openshift.io";
 /// A name this short is more often a word than the cluster.
@@ -23,10 +24,54 @@ fn texts<'a>(objects: &[Object<'a>], paths: &[&str]) -> Vec<&'a str> {
 pub fn learn(case: &Case, map: &mut Map) {
     nodes(case, map);
     cluster(case, map);
+    people(case, map);
+    case.indexes().iter().for_each(|index| add_input(map, &index.input));
+}
+
+/// What a saved report states.
+pub fn learn_saved(report: &Report, map: &mut Map) {
+    let cluster = &report.cluster;
+    cluster.nodes.iter().flat_map(|nodes| &nodes.names).for_each(|node| add_node(map, "node", node, &[]));
+    cluster.id.iter().for_each(|id| _ = map.pseudonym(Class::ClusterId, id));
+    cluster.name.iter().for_each(|name| add_cluster(map, &[name]));
+    report.findings.iter().flat_map(|finding| finding.citations()).for_each(|cited| add_input(map, &cited.input));
+}
+
+pub fn people(case: &Case, map: &mut Map) {
     let users = case.unparsed_objects(Kind::new("user.openshift.io", "User")).into_iter().map(Object::name);
     let callers = case.signals(signature::AUDIT).into_iter().map(|record| record.get("user"));
-    for user in users.chain(callers).filter(|user| is_person(user)).collect::<BTreeSet<_>>() {
+    users.chain(callers).collect::<BTreeSet<_>>().into_iter().for_each(|user| add_person(map, user));
+}
+
+pub fn add_person(map: &mut Map, user: &str) {
+    if is_person(user) {
         map.pseudonym(if user.contains('@') { Class::Email } else { Class::User }, user);
+    }
+}
+
+/// Uploads are named after customers and their tickets, and an archive's top folder is often named as the archive is.
+pub fn add_input(map: &mut Map, name: &str) {
+    let stem = regex::regex!(r"(?i)(?:\.(?:tar|t?[gx]z|t?bz2|zst|zip))+$").replace(name, "");
+    if stem.len() > 2 {
+        map.add(Class::Input, "", &[name, &stem]);
+    }
+}
+
+/// A cluster's names, and the starts of them that hold a random part: a CI job's name is one.
+fn add_cluster(map: &mut Map, names: &[&str]) {
+    let starts = names.iter().flat_map(|name| name.match_indices('-').map(|(hyphen, _)| &name[..hyphen]));
+    let starts = starts.filter(|start| regex::regex!(r"[0-9][a-z]+[0-9]").is_match(start));
+    map.add(Class::Cluster, "", &names.iter().copied().chain(starts).collect_vec());
+}
+
+pub fn add_domain(map: &mut Map, domain: &str) {
+    // The company's own domain is the cluster's less its first label.
+    let (label, parent) = domain.split_once('.').unwrap_or((domain, ""));
+    for domain in [domain, parent].into_iter().filter(|domain| !domain.is_empty() && !is_shared(domain)) {
+        map.pseudonym(Class::Domain, domain);
+    }
+    if label.len() >= SHORTEST_CLUSTER_NAME && label.contains(|c: char| !c.is_ascii_alphabetic()) {
+        add_cluster(map, &[label]);
     }
 }
 
@@ -83,9 +128,9 @@ fn cluster(case: &Case, map: &mut Map) {
     let domains = domains.chain(of_routes.into_iter().map(|domain| domain.trim_start_matches("apps."))).collect_vec();
     let names = texts(&infrastructure, &["status.infrastructureName"]);
     let first_labels = domains.iter().filter_map(|domain| domain.split('.').next());
-    let first_labels = first_labels.filter(|label| label.len() >= SHORTEST_CLUSTER_NAME);
+    let first_labels = first_labels.filter(|label| label.len() >= SHORTEST_CLUSTER_NAME && !["openshift", "cluster"].contains(label));
     if let Some(name) = names.first() {
-        map.add(Class::Cluster, "", &std::iter::once(*name).chain(first_labels).collect_vec());
+        add_cluster(map, &std::iter::once(*name).chain(first_labels).collect_vec());
     }
     for account in texts(
         &infrastructure,
@@ -93,12 +138,5 @@ fn cluster(case: &Case, map: &mut Map) {
     ) {
         map.pseudonym(Class::Cluster, account);
     }
-    for domain in domains.into_iter().filter(|domain| !domain.is_empty()) {
-        map.pseudonym(Class::Domain, domain);
-        // The company's own domain is the cluster's less its first label.
-        let parent = domain.split_once('.').map(|(_, parent)| parent);
-        parent
-            .filter(|parent| parent.contains('.') && !is_public(parent))
-            .map(|parent| map.pseudonym(Class::Domain, parent));
-    }
+    domains.into_iter().for_each(|domain| add_domain(map, domain));
 }

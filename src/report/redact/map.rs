@@ -22,6 +22,7 @@ pub enum Class {
     Ipv6,
     Mac,
     Word,
+    Input,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -74,6 +75,14 @@ impl Map {
 
     pub fn pseudonym(&mut self, class: Class, original: &str) -> String {
         self.add(class, "node", &[original])
+    }
+
+    /// What each pseudonym stands for, longest first.
+    pub fn originals(&self) -> BTreeMap<&str, Vec<&str>> {
+        let mut originals = BTreeMap::<_, Vec<_>>::new();
+        self.entries().for_each(|(_, original, pseudonym)| originals.entry(pseudonym).or_default().push(original));
+        originals.values_mut().for_each(|names| names.sort_by_key(|name| std::cmp::Reverse(name.len())));
+        originals
     }
 
     /// One pseudonym for all the names of a thing, unless it has one. A node's starts with its `role`.

@@ -4,6 +4,7 @@
 
 mod known;
 mod map;
+mod restore;
 mod shapes;
 
 use std::collections::BTreeSet;
@@ -15,8 +16,10 @@ use regex::Regex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use self::known::add_input;
 use self::map::Class;
 pub use self::map::Map;
+pub use self::restore::restore;
 use self::shapes::Found;
 use super::Report;
 use super::rewrite::rewrite;
@@ -25,62 +28,81 @@ use crate::case::{Case, kind};
 /// A shorter name is replaced only as a whole word. A longer one is also found after an escape such as `\n` or `%2F`.
 const SHORTEST_DISTINCT_NAME: usize = 8;
 
-pub struct Redaction<'a> {
-    case: &'a Case,
-    words: Vec<String>,
+/// Calls its argument with every text of some data. It is called twice: to learn names, and to replace them.
+pub type Texts<'a> = dyn FnMut(&mut dyn FnMut(&mut String)) + 'a;
+
+#[derive(Default)]
+pub struct Redaction {
     /// API groups, finalizers and the like. They look like hosts, and the story needs them.
     api_names: BTreeSet<String>,
+    /// For the customer's own copy, which keeps the customer's names for things.
+    is_for_people_only: bool,
 }
 
-impl<'a> Redaction<'a> {
-    pub fn new(case: &'a Case, report: &Report, words: &[String]) -> Redaction<'a> {
+impl Redaction {
+    pub fn of_people(case: &Case, map: &mut Map) -> Redaction {
+        known::people(case, map);
+        Redaction { is_for_people_only: true, ..Redaction::default() }
+    }
+
+    /// Adds a case's own names to the map. It comes first, so that their numbers do not depend on the findings.
+    pub fn learn(&mut self, case: &Case, map: &mut Map) {
+        known::learn(case, map);
+        let served = [kind::CRD, kind::API_SERVICE].into_iter().flat_map(|kind| case.unparsed_objects(kind));
+        self.spare(served.map(|object| object.name()));
+        self.api_names.extend(case.kinds().map(|kind| kind.group.to_owned()));
+    }
+
+    pub fn learn_report(&mut self, report: &Report, map: &mut Map) {
+        known::learn_saved(report, map);
         let is_api_name =
             |kind: &str| ["CustomResourceDefinition", "APIService", "Finalizer", "Taint", "Webhook"].contains(&kind);
         let parties = report.findings.iter().flat_map(|finding| finding.culprits.iter().chain([&finding.subject]));
-        let parties =
-            parties.filter(|object| is_api_name(&object.kind)).filter_map(|object| object.name.split('/').next());
-        let crds = case.unparsed_objects(kind::CRD).into_iter().map(|crd| crd.name());
-        let names = parties.chain(crds).flat_map(|name| {
-            [name, name.split_once('.').map(|(_, group)| group).filter(|group| group.contains('.')).unwrap_or(name)]
-        });
-        let api_names = names.chain(case.kinds().map(|kind| kind.group)).map(str::to_owned).collect();
-        Redaction { case, words: words.to_vec(), api_names }
+        self.spare(parties.filter(|object| is_api_name(&object.kind)).filter_map(|object| object.name.split('/').next()));
     }
 
-    /// Adds the case's own names to the map. It comes first, so that their numbers do not depend on the findings.
-    pub fn learn(&self, map: &mut Map) {
-        known::learn(self.case, map);
-        for word in &self.words {
-            // Matching ignores the case of ASCII letters only.
-            let mut capitalised = word.to_lowercase();
-            let initial = capitalised.ceil_char_boundary(1);
-            capitalised.replace_range(..initial, &capitalised[..initial].to_uppercase());
-            map.add(Class::Word, "", &[word, &word.to_lowercase(), &word.to_uppercase(), &capitalised]);
-        }
+    /// Each name, and the group that it ends in.
+    fn spare<'a>(&mut self, names: impl Iterator<Item = &'a str>) {
+        let group = |name: &'a str| name.split_once('.').map(|(_, group)| group).filter(|group| group.contains('.'));
+        self.api_names.extend(names.flat_map(|name| [name, group(name).unwrap_or(name)]).map(str::to_owned));
     }
 
     /// A copy of `data` with every string redacted. New pseudonyms join the map.
     pub fn apply<T: Serialize + DeserializeOwned>(&self, map: &mut Map, data: &T) -> Result<T> {
-        let data = rewrite(data, |_, text| {
-            drop_cut_names(text);
+        let mut copy = None;
+        self.apply_to(map, &mut |change| {
+            copy = Some(rewrite(copy.as_ref().unwrap_or(data), |_, text| change(text)));
+        })?;
+        Ok(copy.expect("the texts were visited"))
+    }
+
+    pub fn apply_to(&self, map: &mut Map, texts: &mut Texts) -> Result<()> {
+        let is_hidden = |class| !self.is_for_people_only || matches!(class, Class::User | Class::Email);
+        texts(&mut |text| {
+            if !self.is_for_people_only {
+                drop_cut_names(text);
+            }
             shapes::cloud_nodes(text).for_each(|node| known::add_node(map, "node", node, &[]));
-            shapes::users(text).for_each(|user| _ = map.pseudonym(Class::User, user));
+            let domains = shapes::cluster_domains(text).filter(|domain| !self.api_names.contains(*domain));
+            domains.for_each(|domain| known::add_domain(map, domain));
+            shapes::users(text).for_each(|user| known::add_person(map, user));
         });
-        let is_name = |class| !matches!(class, Class::Ipv4 | Class::Ipv6 | Class::Mac | Class::Host);
+        let is_name = |class| is_hidden(class) && !matches!(class, Class::Ipv4 | Class::Ipv6 | Class::Mac | Class::Host);
         let names = map.entries().filter(|(class, ..)| is_name(*class)).map(|(class, name, _)| (class, name));
         let (classes, names): (Vec<Class>, Vec<&str>) = names.flat_map(with_tails).unzip();
         let names = AhoCorasick::builder().ascii_case_insensitive(true).build(names)?;
-        Ok(rewrite(&data, |_, text| {
+        texts(&mut |text| {
             let found = names.find_overlapping_iter(&**text);
             let found = found.map(|name| Found { range: name.range(), class: classes[name.pattern()] });
             let mut found: Vec<Found> = found.filter(|name| stands_alone(text, name)).collect();
-            let shaped = shapes::find(text).into_iter().filter(|shape| !self.is_spared(text, shape, &found));
-            let mut shaped = shaped.collect();
+            let mut shaped = shapes::find(text);
+            shaped.retain(|shape| is_hidden(shape.class) && !self.is_spared(text, shape, &found));
             found.append(&mut shaped);
             if !found.is_empty() {
                 *text = replace(text, found, map);
             }
-        }))
+        });
+        Ok(())
     }
 
     /// Whether a host is better told by its parts, as `etcd-<node>` and `api.<domain>` are, or is no host at all.
@@ -95,6 +117,14 @@ impl<'a> Redaction<'a> {
             self.api_names.contains(&text[shape.range.clone()]) && !text[..shape.range.start].ends_with("://");
         shape.class == Class::Host && (is_api_name || names.iter().any(ends_it))
     }
+}
+
+pub fn add_word(map: &mut Map, word: &str) {
+    // Matching ignores the case of ASCII letters only.
+    let mut capitalised = word.to_lowercase();
+    let initial = capitalised.ceil_char_boundary(1);
+    capitalised.replace_range(..initial, &capitalised[..initial].to_uppercase());
+    map.add(Class::Word, "", &[word, &word.to_lowercase(), &word.to_uppercase(), &capitalised]);
 }
 
 /// The kubelet keeps only the end of a long termination message, so a cluster's name may have lost its start unmarked.
@@ -122,6 +152,12 @@ fn stands_alone(text: &str, name: &Found) -> bool {
     let is_digit = |c: char| c.is_ascii_digit();
     match name.class {
         Class::Word => true,
+        // As a file or a top folder. By itself it may be an ordinary word, as `nodes` and `must-gather` are.
+        Class::Input => {
+            !before.ends_with(|c: char| c.is_alphanumeric() || "/-_.".contains(c))
+                && !after.starts_with(char::is_alphanumeric)
+                && (word.contains('.') || after.starts_with('/') || word == text)
+        }
         // `worker-1` is not in `worker-12`.
         _ if word.len() >= SHORTEST_DISTINCT_NAME => !(word.ends_with(is_digit) && after.starts_with(is_digit)),
         _ => {

@@ -4,19 +4,20 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, regex};
 
 use super::map::Class;
-use regex::regex;
+
 
 /// The platform's and its vendors' names, which are the same in every cluster.
 const PUBLIC: &str = "k8s.io x-k8s.io kubernetes.io openshift.io openshift.com openshift.org coreos.com redhat.com redhat.io \
     quay.io docker.io ghcr.io gcr.io github.com golang.org gopkg.in uber.org etcd.io opentelemetry.io prometheus.io cncf.io \
     ovn.org metal3.io operatorframework.io w3.org svc cluster.local localhost kubernetes.default \
     must-gather.local inspect.local csi.aws.com csi.azure.com storage.gke.io googleapis.com";
-/// Outside a URL, only these endings tell a host from a file's or a field's name.
-const ENDINGS: &str = "com net org io edu gov mil int biz cloud dev local internal lan corp intra intranet home localdomain \
-    example eu us uk de fr nl be ch at it es se no dk fi cz ca au nz jp cn kr br mx in sg za ru";
+/// The endings that mark a host wherever it stands, besides a country's. Newer ones are also the names of fields.
+const ENDINGS: &str = "com net org edu gov mil int biz cloud dev local internal lan corp intra intranet home localdomain example";
+/// Countries' endings that are more often those of files.
+const FILE_ENDINGS: &str = "sh py rs md so cc ps pm pl tf mk ml am id ms gs";
 
 pub struct Found {
     pub range: Range<usize>,
@@ -39,8 +40,65 @@ pub fn is_person(user: &str) -> bool {
 
 /// Users that a text names as such. Once known, they are replaced wherever they stand.
 pub fn users(text: &str) -> impl Iterator<Item = &str> {
-    let names = regex!(r#"(?:\b[Uu]ser(?:[Nn]ame)?|requester)(?:\\*"?[ :=] ?\\*"([^"\\\n]{2,100})\\*"|=([A-Za-z][0-9A-Za-z_.:@-]+))|(?:^|\s)(?:username|openshift.io/requester): ([0-9A-Za-z_.:@-]+)$"#).captures_iter(text).filter_map(|found| found.iter().flatten().last());
+    let named = regex!(
+        r#"(?x-u)
+        (?:\b[Uu]ser(?:[Nn]ame)?|requester) (?: \\*"?[\x20:=]\x20?\\*"((?u:[^"\\\n]){2,100})\\*" | =([A-Za-z][\w.:@-]+) )
+        | (?:^|\s)(?:username|openshift.io/requester):\x20([\w.:@-]+)$
+        | \b(?i:cn|uid)=((?u:[^,="\\\n]){2,100}),\x20?(?i:cn=users|ou=[\w\x20-]+,\x20?(?:ou|dc)=|dc=)
+        | \barn:aws[\w-]*:iam::\d+:user/([\w.+-]+)
+        | ://([A-Za-z][\w.-]{2,}):…@"#
+    );
+    let names = named.captures_iter(text).filter_map(|found| found.iter().flatten().last());
     names.map(|name| name.as_str()).filter(|name| is_person(name) && !name.contains(['@', '…']))
+}
+
+/// The domain of a cluster, wherever its API or one of its routes is named.
+pub fn cluster_domains(text: &str) -> impl Iterator<Item = &str> {
+    let hosts = regex!(r"(?-u)(?:(?:^|[^\w.-])api(?:-int)?|\.apps)\.((?:[a-z0-9][a-z0-9-]*\.)+([a-z]{2,}))\b");
+    let is_domain = |domain: &str, ending| {
+        let is_service = domain.ends_with(".svc") || domain.ends_with("cluster.local");
+        !is_service && !is_shared(domain) && (is_one_of(ENDINGS, ending) || is_country(ending))
+    };
+    let found = hosts.captures_iter(text).map(|found| found.extract());
+    found.filter_map(move |(_, [domain, ending])| is_domain(domain, ending).then_some(domain))
+}
+
+/// Whether a domain is a vendor's or a registry's as a whole, and so names no customer.
+pub fn is_shared(domain: &str) -> bool {
+    is_one_of(PUBLIC, domain)
+        || is_one_of(ENDINGS, domain)
+        || psl::suffix(domain.as_bytes()).is_some_and(|suffix| suffix.is_known() && suffix == domain)
+}
+
+fn is_one_of(words: &str, word: &str) -> bool {
+    words.split(' ').any(|known| known == word)
+}
+
+fn is_registered(ending: &str) -> bool {
+    // Some countries have only wildcard rules, which need a label before them.
+    psl::suffix(format!("a.{ending}").as_bytes()).is_some_and(|suffix| suffix.is_known())
+}
+
+fn is_country(ending: &str) -> bool {
+    ending.len() == 2 && is_registered(ending)
+}
+
+/// Names that stand within a fixed form. The first group that matched is the name.
+fn framed(text: &str) -> impl Iterator<Item = Found> {
+    static FORMS: LazyLock<[(Class, Regex); 4]> = LazyLock::new(|| {
+        [
+            (Class::Ipv4, r"\b(\d{1,3}(?:-\d{1,3}){3})\.[a-z]|\b(\d{1,3}(?:\.\d{1,3}){3})\.in-addr"),
+            (Class::Host, r"\b((?i:dc=[\w-]+(?:,\x20?dc=[\w-]+)+))"),
+            // The folder that a gather names after its image.
+            (Class::Host, r"\b(?:quay-io|registry-redhat-io)-[\w-]+|\b([a-z0-9][\w-]+)-sha256-[0-9a-f]{64}"),
+            (Class::Cluster, r"\barn:aws[\w-]*:[\w-]*:[\w-]*:(\d{12})|/subscriptions/([0-9a-f-]{36})"),
+        ]
+        .map(|(class, text)| (class, pattern(&format!("(?-u){text}"))))
+    });
+    FORMS.iter().flat_map(move |(class, form)| {
+        let names = form.captures_iter(text).filter_map(|found| found.iter().skip(1).flatten().next());
+        names.map(|name| Found { range: name.range(), class: *class })
+    })
 }
 
 /// Nodes that AWS names after their address.
@@ -74,7 +132,7 @@ pub fn find(text: &str) -> Vec<Found> {
         };
         Some(Found { range: found.start() + part.start..found.start() + part.end, class })
     });
-    confirmed.collect()
+    confirmed.chain(framed(text)).collect()
 }
 
 /// The address at the start of dotted numbers. tcpdump and Events' names add a fifth.
@@ -97,10 +155,17 @@ fn ipv6(word: &str) -> Option<Range<usize>> {
     (has_digit && !address.is_loopback() && !address.is_unspecified()).then_some(range)
 }
 
+/// Dotted words are also files, fields and Java packages, so an ending that could be theirs needs a second sign.
 fn is_host(before: &str, word: &str, after: &str) -> bool {
     let word = word.to_ascii_lowercase();
     let ending = word.rsplit('.').next().unwrap_or_default();
     let is_addressed = before.ends_with("://") || before.ends_with("lookup ");
-    let has_host_ending = ENDINGS.split(' ').any(|known| known == ending) && !after.starts_with('(');
-    (is_addressed || has_host_ending) && !is_public(&word)
+    let is_long = word.matches('.').count() > 1 && !regex!(r"(?:^|\.)(?:spec|status|metadata|items|data)\.").is_match(&word);
+    let has_port = regex!(r"^:[0-9/]").is_match(after);
+    let has_host_ending = || match ending {
+        _ if is_one_of(ENDINGS, ending) => true,
+        _ if is_one_of(FILE_ENDINGS, ending) => is_long && !before.ends_with('/'),
+        _ => is_registered(ending) && (ending.len() == 2 || is_long || has_port),
+    };
+    !is_public(&word) && (is_addressed || (!after.starts_with(['(', '_']) && has_host_ending()))
 }

@@ -2,15 +2,19 @@
 //!
 //! Errors speak of tokens and Secrets all the time ("failed to fetch token: timeout"), and those words must survive.
 
+mod stated;
+
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::bytes::{Captures, Regex};
 
+pub use self::stated::Secrets;
+
 const MASK: &str = "…";
 
 /// The end of a key whose value is secret.
-const KEY: &str = "(?:pass(?:word|wd|phrase)|[_-]pass|[_-]pwd|secret|token|credentials?|auth|cookie|[?&]sig|signature\
+const KEY: &str = "(?:pass(?:word|wd|phrase)|[_-]pass|(?:[_-]|\\b)pwd|secret|token|credentials?|auth|cookie|[?&]sig|signature\
     |docker(?:configjson|cfg)|(?:api|access|secret|private|account|encryption|tls)[_.-]?key|key[_-]data)";
 /// Quoted at one of the depths at which logs nest JSON, or else bare.
 const VALUE: &str = r#"(?:\\+"(?<escaped>[^"\\]+)|"(?<double>(?:[^"\\]|\\.)+)|'(?<single>[^']+)
@@ -18,7 +22,9 @@ const VALUE: &str = r#"(?:\\+"(?<escaped>[^"\\]+)|"(?<double>(?:[^"\\]|\\.)+)|'(
 /// Secrets that are known by their form.
 const SHAPES: &str = r"
     -----BEGIN[A-Z\x20]*PRIVATE\x20KEY[A-Z\x20]*-----(?<pem>(?s:.+?))(?:-----END|$)
-    | ://[^\s/:@]*:(?<url>[^\s/]+)@
+    | ://[^\s/:@]*:(?<url>[^\s/]+|\d*[^\s/\d\x22][^\s\x22]*)@
+    | (?:^|\s)(?:-u|--user)\x20[\w.@-]+:(?<curl>[^\s'\x22]+)
+    | <\w*(?i:password|secret|token)>(?<element>[^<\s]+)</
     | \b(?:[Bb]earer|BEARER|Basic|[Aa]uthorization:\x20[A-Za-z]+)\x20(?<scheme>[\w+/=~.-]{6,})
     | sha256~(?<openshift>[\w-]{16,})
     | hooks\.slack\.com/services/(?<slack>[\w/]+)
@@ -61,6 +67,9 @@ fn secret(found: &Captures, text: &str) -> Option<std::ops::Range<usize>> {
         || (key == "secret" && (is_bare_key || sign.ends_with(": ")) && is_object_name(value))
         || (key.ends_with("auth") && !is_bare_key && is_object_name(value))
         || (group("scheme").is_some() && is_word(value))
+        || (key == "pwd" && value.starts_with('/'))
+        || (group("url").is_some() && text[range.end..].starts_with("@sha256:"))
+        || (group("curl").is_some() && value.parse::<u32>().is_ok())
         || (group("block").is_some() && !value.contains(|c: char| c.is_ascii_uppercase()));
     // A bare value runs to the next space, since a password may hold any mark. The sentence keeps its last ones.
     let kept = if group("bare").is_some() { value.trim_end_matches([',', ';', ')', ']', '}']) } else { value };
@@ -87,10 +96,16 @@ pub fn mask_secrets(text: &str) -> Cow<'_, str> {
 }
 
 /// Masks neighbouring lines, across which a key's body or a variable's name and value may be spread.
+///
+/// Whatever stands under `data` goes too, since a few lines do not tell a Secret from a ConfigMap.
 pub fn mask_lines(lines: &mut [String]) {
+    mask_neighbours(lines, true);
+}
+
+fn mask_neighbours(lines: &mut [String], hides_data: bool) {
     static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
         compile(&format!(
-            r#"(?i)name"?:\x20*"?[\w.-]*{KEY}"?,?$|(?<block>{KEY}|^\s*"?(?:string)?data)"?:\x20*[|>{{]?-?$"#
+            r#"(?i)name"?:\x20*"?[\w.-]*{KEY}"?,?$|(?<block>{KEY}|(?<data>^\s*"?(?:string)?data))"?:\x20*[|>{{]?-?$"#
         ))
     });
     let is_edge = |line: &str, edge: &str| line.contains(edge) && line.contains("PRIVATE KEY");
@@ -103,7 +118,8 @@ pub fn mask_lines(lines: &mut [String]) {
         let is_body = is_in_key && !is_edge(line, "-----END");
         is_in_key = (is_in_key || is_edge(line, "-----BEGIN")) && !is_edge(line, "-----END");
         let value = line.find("value").filter(|_| is_secret_variable && !line.contains("valueFrom"));
-        let named = SECRET_NAME.captures(line.as_bytes()).map(|found| found.name("block").is_some());
+        let named = SECRET_NAME.captures(line.as_bytes()).filter(|found| hides_data || found.name("data").is_none());
+        let named = named.map(|found| found.name("block").is_some());
         is_secret_variable = named == Some(false);
         let kept = match (is_body, block_indent, value) {
             (true, ..) => Some(indent),
