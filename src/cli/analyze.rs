@@ -45,7 +45,7 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(mut self, global: &Global) -> Result<Outcome> {
-        self.inputs = case_args::or_chosen([self.inputs, self.from].concat())?;
+        self.inputs = case_args::chosen_inputs(&[self.inputs, self.from].concat())?;
         let file_formats = self.out.iter().map(|path| Format::of_path(path)).collect::<Result<Vec<_>>>()?;
         output::spare_inputs(&self.out, &self.inputs)?;
         let rules = self.rules.load(global)?;

@@ -66,6 +66,10 @@ pub fn chosen_inputs(given: &[PathBuf]) -> Result<Vec<PathBuf>> {
 }
 
 impl CaseArgs {
+    pub fn inputs(&self) -> Result<Vec<PathBuf>> {
+ chosen_inputs(&self.source.from)
+}
+
     pub fn look_up(
         &self,
         global: &Global,

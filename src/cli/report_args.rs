@@ -11,7 +11,7 @@ use super::redact_args::{RedactArgs, Redactor};
 use crate::case::Case;
 use crate::report::html::Exhibits;
 
-use crate::report::{self, Format, Options, Report};
+use crate::report::{self, Audience, Format, Options, Report};
 use crate::rules::{RuleSet, Severity, Status};
 use crate::report::redact::{Map, Redaction};
 
@@ -64,6 +64,12 @@ pub struct ReportArgs {
     /// Tell every finding in full, with all its steps, evidence and objects
     #[arg(long, conflicts_with = "brief")]
     all: bool,
+    /// Who is going to read it
+    #[arg(long, value_name = "READER", default_value = "engineer", ignore_case = true)]
+    audience: Audience,
+    /// Keep people's names in the customer's copy
+    #[arg(long)]
+    name_people: bool,
     #[command(flatten)]
     pub redaction: RedactArgs,
 }
@@ -92,12 +98,12 @@ impl Selection {
         }
     }
 
-    pub fn narrow(&self, report: &mut Report) {
+    pub fn narrow(&self, case: &Case, report: &mut Report) {
         let severity =
             self.min_severity.filter(|least| *least > Severity::Info).map(|least| format!("--min-severity {least}"));
         let flags = severity.into_iter().chain(self.rule.iter().map(|rule| format!("--rule {rule}"))).join(" ");
         if !flags.is_empty() {
-            report::narrow(report, &flags, |finding| {
+            report::narrow(case, report, &flags, |finding| {
                 self.min_severity.is_none_or(|least| finding.severity >= least)
                     && (self.rule.is_empty() || self.rule.contains(&finding.rule))
             });
@@ -107,23 +113,28 @@ impl Selection {
 
 impl ReportArgs {
     pub fn prepare<'a>(&self, case: &'a Case, mut report: Report) -> Result<Prepared<'a>> {
-        self.selection.narrow(&mut report);
+        self.selection.narrow(case, &mut report);
         let options = Options {
             is_brief: self.brief,
             is_unfolded: self.all || !self.selection.rule.is_empty(),
             is_whole: self.all,
+audience: self.audience,
             ..Options::default()
         };
         let learn = |redaction: &mut Redaction, map: &mut Map| {
             redaction.learn(case, map);
             redaction.learn_report(&report, map);
         };
-        let Some(redactor) = self.redaction.redactor(learn)? else {
-            return Ok(Prepared { report, case, options, redacted: None });
+        let hides_people = self.audience == Audience::Customer && !self.name_people;
+        let redactor = match self.redaction.redactor(learn)? {
+            Some(redactor) => redactor,
+            None if hides_people => Redactor::new(None, |map| Redaction::of_people(case, map))?,
+            None => return Ok(Prepared { report, case, options, redacted: None }),
         };
         let original = report;
         let mut report = redactor.apply(&original)?;
-        report.notes.push("Redacted: names and addresses are pseudonyms, in paths and commands too.".to_owned());
+        let hidden = if self.redaction.is_on() { "names and addresses" } else { "people's names" };
+        report.notes.push(format!("Redacted: {hidden} are pseudonyms, in paths and commands too."));
         Ok(Prepared { report, case, options, redacted: Some(Redacted { redactor, original }) })
     }
 }

@@ -19,7 +19,7 @@ pub fn describe(case: &Case) -> Coverage {
         from: dated(case, covered.from),
         to: dated(case, covered.to),
     });
-    Coverage { sources: sources.collect(), missing: missing(case), damaged: damaged(case) }
+    Coverage { sources: sources.collect(), missing: missing(case), damaged: damaged(case), collect: Vec::new() }
 }
 
 fn missing(case: &Case) -> Vec<MissingSource> {

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 
 use super::model::Timeline;
 use super::outline::Room;
-use super::{Report, html, markdown, text};
+use super::{Report, customer, html, markdown, text};
 
 /// Text that is piped or saved is this wide, whatever the terminal.
 const FIXED_WIDTH: usize = 110;
@@ -20,6 +20,15 @@ pub enum Format {
     Html,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Audience {
+    /// Every finding, with its evidence and the commands that look further
+    #[default]
+    Engineer,
+    /// A root cause analysis that can be sent as it is
+    Customer,
+}
+
 #[derive(Clone, Copy)]
 pub struct Options {
     pub width: usize,
@@ -31,6 +40,7 @@ pub struct Options {
     pub is_whole: bool,
     /// Give the file and line of each row of a table.
     pub cites: bool,
+    pub audience: Audience,
 }
 
 impl Default for Options {
@@ -42,6 +52,7 @@ impl Default for Options {
             is_unfolded: false,
             is_whole: false,
             cites: false,
+audience: Audience::Engineer,
         }
     }
 }
@@ -75,7 +86,10 @@ impl Format {
         options: &Options,
         exhibits: impl FnOnce() -> Result<html::Exhibits>,
     ) -> Result<String> {
+        let is_for_customer = options.audience == Audience::Customer;
         Ok(match self {
+            Format::Text | Format::Markdown if is_for_customer => customer::analysis(report).markdown(),
+            Format::Html if is_for_customer => customer::analysis(report).html()?,
             Format::Text => text::render(report, options),
             Format::Json => serde_json::to_string_pretty(report)? + "\n",
             Format::Markdown => markdown::render(report, options),

@@ -4,7 +4,9 @@ mod brief;
 pub mod changes;
 mod citation;
 mod cluster;
+mod collect;
 mod coverage;
+mod customer;
 mod format;
 pub mod health;
 pub mod html;
@@ -26,7 +28,7 @@ use rayon::prelude::*;
 pub use citation::{Citer, short_node_name};
 pub use cluster::describe as describe_cluster;
 pub use coverage::damaged;
-pub use format::{DocumentFormat, Format, Options, render_timeline};
+pub use format::{Audience, DocumentFormat, Format, Options, render_timeline};
 pub use model::Report;
 pub use narrow::narrow;
 pub use secrets::{Secrets, mask_secrets};
@@ -59,8 +61,8 @@ pub fn assemble<'a>(case: &Case, findings: impl FnOnce() -> &'a [rules::Finding]
         evidence: citer.cite(lead.place),
     });
     let leads = leads.map(masked).collect();
-    Report {
-        schema_version: model::SCHEMA_VERSION,
+    let mut report = Report {
+ schema_version: model::SCHEMA_VERSION,
         cluster,
         verdict,
         findings,
@@ -68,7 +70,9 @@ pub fn assemble<'a>(case: &Case, findings: impl FnOnce() -> &'a [rules::Finding]
         clock: model::Clock { inferred: case.clock.inferred.clone() },
         coverage,
         notes: Vec::new(),
-    }
+    };
+    report.coverage.collect = collect::commands(case, &report);
+    report
 }
 
 fn masked<T: serde::Serialize + serde::de::DeserializeOwned>(data: T) -> T {

@@ -203,6 +203,9 @@ pub struct Coverage {
     pub sources: Vec<CoveredSource>,
     pub missing: Vec<MissingSource>,
     pub damaged: Vec<Damaged>,
+    /// The commands that collect what the open questions need. Empty when nothing is needed.
+    #[serde(default)]
+    pub collect: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -3,12 +3,13 @@
 use foldhash::HashMap;
 
 use super::model::Finding;
-use super::{Report, verdict};
+use super::{Report, collect, verdict};
+use crate::case::Case;
 use crate::wording::count;
 
 /// A kept symptom moves under its nearest kept cause. One whose cause is gone says so, lest it pass for a root.
 /// Leads have neither a rule nor a severity, so they go.
-pub fn narrow(report: &mut Report, flags: &str, is_kept: impl Fn(&Finding) -> bool) {
+pub fn narrow(case: &Case, report: &mut Report, flags: &str, is_kept: impl Fn(&Finding) -> bool) {
     report.leads.clear();
     let all = report.findings.len();
     let dropped = report.findings.iter().filter(|finding| !is_kept(finding));
@@ -28,6 +29,7 @@ pub fn narrow(report: &mut Report, flags: &str, is_kept: impl Fn(&Finding) -> bo
         let ancestors = std::iter::successors(finding.caused_by.first(), |id| dropped.get(*id)?.1.as_ref());
         finding.caused_by = ancestors.take(all).find(|id| !dropped.contains_key(*id)).cloned().into_iter().collect();
     }
+    report.coverage.collect = collect::commands(case, report);
     report.verdict = verdict::of_selection(&report.findings, &report.coverage);
     report.notes.push(format!("{flags} leaves out {} of {}.", dropped.len(), count(all, "finding")));
 }

@@ -9,7 +9,7 @@ use crate::time::{Span, Time};
 use crate::wording::{count, list, printable, times};
 
 /// Backticks around anything else may come from the archive, so they stay as they are.
-const PROGRAMS: [&str; 11] = [
+const PROGRAMS: &[&str] = &[
     "mustread",
     "oc",
     "kubectl",

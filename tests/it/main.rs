@@ -13,6 +13,7 @@ mod inputs;
 mod layers;
 mod leads;
 mod lookups;
+mod mcp;
 mod namespaces;
 mod nodes;
 mod openshift;

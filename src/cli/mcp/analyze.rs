@@ -31,7 +31,7 @@ impl Args {
         self.case.look_up(global, |view, investigation, out| {
             self.selection.check(&investigation.rules)?;
             let mut report = investigation.report(&Scope { namespace: self.namespace, window: view.window });
-            self.selection.narrow(&mut report);
+            self.selection.narrow(view.case, &mut report);
             let told = match &self.id {
                 None => digest::overview(&report),
                 Some(id) => digest::finding(&report, id).with_context(|| {

@@ -44,7 +44,7 @@ pub fn describe<'a>(
     findings: impl FnOnce() -> &'a [Finding],
     out: &mut dyn Write,
 ) -> Result<()> {
-    let everything = View::new(view.case, Default::default(), view.zone.clone(), view.note);
+    let everything = View::new(view.case, Default::default(), view.zone.clone(), view.note, view.redact_page);
     let selected = selection.select(&everything)?;
     let findings = if selected.groups.is_empty() { &[] } else { findings() };
     let mut findings_about = HashMap::<&ObjectRef, Vec<&Finding>>::default();

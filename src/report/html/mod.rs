@@ -101,6 +101,6 @@ pub fn render_health(health: &super::health::Health) -> Result<String> {
 }
 
 /// The templates escape markup. This spells out the characters that would reorder text, or act on a terminal.
-fn finish(page: &impl Template) -> Result<String> {
+pub(super) fn finish(page: &impl Template) -> Result<String> {
     Ok(page.render()?.split('\n').map(printable).join("\n") + "\n")
 }

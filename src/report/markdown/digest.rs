@@ -33,6 +33,7 @@ pub fn overview(report: &Report) -> String {
     blocks.extend([
         section("## Leads\n\nErrors that no rule explains. They are not diagnoses.", leads(&report.leads)),
         section("## Not collected", bullets(missing)),
+        section("## To collect next", bullets(report.coverage.collect.iter().map(|command| code(command)))),
         section("## No alarm", bullets(others.into_iter().flatten().map(listed))),
     ]);
     blocks.extend(report.notes.iter().map(|note| escape(note)));

@@ -11,7 +11,7 @@ pub use self::escape::{code, escape, sentence};
 use super::model::{Cluster, Coverage, Evidence, Finding, Lead, Timeline};
 use super::outline::{Entry, Outline, Room, Row, Tree, left_out};
 use super::prose::{self, date_and_time, period, short_source};
-use super::{Options, Report, brief};
+use super::{Options, Report, brief, collect};
 use crate::wording::shorten;
 
 const ROOM: Room = Room { roots_in_full: 25, symptoms_in_full: 5, symptoms: 30, findings: 250, history: 30 };
@@ -28,6 +28,9 @@ pub fn render(report: &Report, options: &Options) -> String {
         false => in_full(report, &outline, verdict, options),
     };
     blocks.extend(report.notes.iter().map(|note| escape(note)));
+    if !options.is_brief && !report.coverage.collect.is_empty() {
+        blocks.extend([format!("## {}", collect::HEADING), collect::REQUEST.to_owned(), code_block(&report.coverage.collect)]);
+    }
     document(blocks)
 }
 
@@ -39,11 +42,11 @@ pub fn render_timeline(title: &str, timeline: &Timeline) -> String {
     ])
 }
 
-fn document(blocks: Vec<String>) -> String {
+pub(super) fn document(blocks: Vec<String>) -> String {
     blocks.iter().filter(|block| !block.is_empty()).join("\n\n") + "\n"
 }
 
-fn bullets(items: impl IntoIterator<Item = String>) -> String {
+pub(super) fn bullets(items: impl IntoIterator<Item = String>) -> String {
     items.into_iter().map(|item| format!("- {item}")).join("\n")
 }
 
@@ -53,7 +56,7 @@ fn section(heading: &str, block: String) -> String {
 }
 
 /// Cells are escaped here, and padded where they are short, so that the raw table lines up.
-fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+pub(super) fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
     const WIDEST_PADDED: usize = 60;
     let rows = rows.into_iter().map(|row| row.map(|cell| escape(&cell))).collect_vec();
     if rows.is_empty() {

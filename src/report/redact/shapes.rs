@@ -54,7 +54,7 @@ pub fn users(text: &str) -> impl Iterator<Item = &str> {
 
 /// The domain of a cluster, wherever its API or one of its routes is named.
 pub fn cluster_domains(text: &str) -> impl Iterator<Item = &str> {
-    let hosts = regex!(r"(?-u)(?:(?:^|[^\w.-])api(?:-int)?|\.apps)\.((?:[a-z0-9][a-z0-9-]*\.)+([a-z]{2,}))\b");
+    let hosts = regex!(r"(?-u)(?:(?:^|(?u:[^0-9A-Za-z_.-]))api(?:-int)?|\.apps)\.((?:[a-z0-9][a-z0-9-]*\.)+([a-z]{2,}))\b");
     let is_domain = |domain: &str, ending| {
         let is_service = domain.ends_with(".svc") || domain.ends_with("cluster.local");
         !is_service && !is_shared(domain) && (is_one_of(ENDINGS, ending) || is_country(ending))

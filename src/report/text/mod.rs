@@ -6,11 +6,11 @@ mod sheet;
 use anstyle::{AnsiColor, Style};
 use itertools::Itertools;
 
-use self::sheet::{BOLD, DIM, PLAIN, Sheet};
+use self::sheet::{BOLD, COMMAND, DIM, PLAIN, Sheet};
 use super::model::{Coverage, Finding, Lead, Timeline};
 use super::outline::{Aside, Entry, Outline, Room, Row, left_out};
 use super::prose::{self, date_and_time, one_line, short_source};
-use super::{Options, Report, brief};
+use super::{Options, Report, brief, collect};
 use crate::layout::source;
 use crate::rules::{Severity, Status};
 use crate::time::Time;
@@ -59,6 +59,10 @@ pub fn render(report: &Report, options: &Options) -> String {
         labelled(&mut sheet, "Inferred", &report.clock.inferred);
     }
     labelled(&mut sheet, "Note", &report.notes);
+    if !options.is_brief && !report.coverage.collect.is_empty() {
+        heading(&mut sheet, collect::HEADING, collect::REQUEST);
+        report.coverage.collect.iter().for_each(|command| sheet.line(&[("  ", PLAIN), (command, COMMAND)]));
+    }
     sheet.finish()
 }
 

@@ -8,7 +8,7 @@ use crate::report::prose::{self, Piece, one_line};
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
-const COMMAND: Style = AnsiColor::Cyan.on_default();
+pub const COMMAND: Style = AnsiColor::Cyan.on_default();
 /// Deep nesting on a narrow terminal still leaves this much for the text.
 const LEAST_ROOM: usize = 20;
 

@@ -1,7 +1,9 @@
 //! The formats of a report, its narrowing, and what it must not give away.
 
 mod cases;
+mod customer;
 mod formats;
+mod markers;
 mod page;
 mod redaction;
 mod secrets;
