@@ -4,13 +4,17 @@ use std::collections::HashSet;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::Result;
+use jiff::tz::TimeZone;
 
 use crate::archive::Input;
-use crate::case::{Case, Settings};
+use crate::case::{Case, ObjectRef, Settings};
 use crate::index::cache::Cache;
 use crate::index::{Index, Options};
 use crate::report::{self, Report};
-use crate::rules::{Finding, RuleSet, Scope};
+use crate::rules::{Finding, RuleSet, Scope, Window};
+use crate::query::View;
+use crate::query::why::Why;
+use crate::report::html::Exhibits;
 
 /// How a case is opened, and who hears of it.
 pub struct Opening<'a> {
@@ -55,6 +59,21 @@ impl Investigation {
             let findings = self.rules.run(&self.case);
             self.findings.get_or_init(|| findings)
         })
+    }
+
+    /// What the page shows besides the report.
+    pub fn exhibits(&self, report: &Report) -> Exhibits {
+        let view = View::new(&self.case, Window::default(), TimeZone::UTC, &|_| {}, &Ok);
+        let main_cause = report::main_fault(&report.findings).and_then(|(root, effect)| {
+            let at = effect.began_at.filter(|_| effect.status.is_over());
+            let ask = |object: &ObjectRef| {
+                let why = Why { object: (object.kind.clone(), object.name.clone()), namespace: object.namespace.clone(), at };
+                // An object may have a second fault, and `why` may tell that one.
+                why.answer(&view, self.findings()).ok().filter(|it| it.chain.len() > 1 && it.findings.contains(&root.id))
+            };
+            ask(&effect.subject).or_else(|| ask(&root.subject))
+        });
+        Exhibits::gather(&self.case, report, main_cause)
     }
 
     pub fn report(&self, scope: &Scope) -> Report {

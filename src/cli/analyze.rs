@@ -55,7 +55,7 @@ impl Args {
         let scope = Scope { namespace: self.namespace, window: self.window.resolve(case)? };
         let report = investigation.report(&scope);
         let outcome = if self.fail_on.is_met(&report) { Outcome::Negative } else { Outcome::Done };
-        let prepared = self.report.prepare(case, report)?;
+        let prepared = self.report.prepare(&investigation, report)?;
         for (path, format) in self.out.iter().zip(file_formats) {
             let rendered = prepared.render_for_file(format)?;
             case.check()?;

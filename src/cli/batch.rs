@@ -150,7 +150,8 @@ impl Args {
             warn(&format!("{}: is damaged ({files}); its report says where", planned.path.display()));
         }
         let found = report.findings.iter().map(|finding| (finding.severity, finding.status)).collect();
-        let prepared = self.report.prepare(case, report)?;
+        let mut prepared = self.report.prepare(&investigation, report)?;
+ prepared.options.is_in_batch = true;
         let render = |(name, format): (&str, _)| Ok((name.to_owned(), prepared.render_for_file(format)?.into_bytes()));
         let mut files = REPORTS.into_iter().map(render).collect::<Result<Files>>()?;
         if self.upgrade_to.is_some() {

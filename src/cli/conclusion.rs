@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::report_args::FailOn;
 use super::{Outcome, output};
-use crate::fleet::summary::{INDEX, Summary};
-use crate::rules::Severity;
+use crate::fleet::summary::{INDEX, Role, Summary};
+
 use crate::wording::{count, printable};
 
 const MOST_SIGNATURES: usize = 10;
@@ -23,11 +23,10 @@ pub struct Conclusion {
 
 impl Conclusion {
     pub(super) fn tell(&self, summary: &Summary, out: &Path) -> Result<Outcome> {
-        let faults: Vec<_> =
-            summary.signatures.iter().filter(|signature| signature.severity > Severity::Info).collect();
+        let faults: Vec<_> = summary.signatures.iter().filter(|signature| signature.role != Role::History).collect();
         let mut lines = vec![summary.totals()];
         lines
-            .extend(faults.iter().take(MOST_SIGNATURES).map(|fault| format!("  {}: {}", fault.name, fault.sentence())));
+            .extend(faults.iter().take(MOST_SIGNATURES).map(|fault| { let label = if fault.role == Role::Symptom { "symptom " } else { "" }; format!("  {label}{}: {}", fault.name, fault.sentence()) }));
         if faults.len() > MOST_SIGNATURES {
             lines.push(format!("  and {}", count(faults.len() - MOST_SIGNATURES, "more signature")));
         }

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 
 use super::redact_args::{RedactArgs, Redactor};
 use crate::case::Case;
-use crate::report::html::Exhibits;
+use crate::investigation::Investigation;
 
 use crate::report::{self, Audience, Format, Options, Report};
 use crate::rules::{RuleSet, Severity, Status};
@@ -77,8 +77,8 @@ pub struct ReportArgs {
 /// A report that is narrowed and redacted as the flags ask.
 pub struct Prepared<'a> {
     pub report: Report,
-    case: &'a Case,
-    options: Options,
+    investigation: &'a Investigation,
+    pub options: Options,
     redacted: Option<Redacted>,
 }
 
@@ -112,7 +112,8 @@ impl Selection {
 }
 
 impl ReportArgs {
-    pub fn prepare<'a>(&self, case: &'a Case, mut report: Report) -> Result<Prepared<'a>> {
+    pub fn prepare<'a>(&self, investigation: &'a Investigation, mut report: Report) -> Result<Prepared<'a>> {
+ let case = &investigation.case;
         self.selection.narrow(case, &mut report);
         let options = Options {
             is_brief: self.brief,
@@ -129,13 +130,13 @@ audience: self.audience,
         let redactor = match self.redaction.redactor(learn)? {
             Some(redactor) => redactor,
             None if hides_people => Redactor::new(None, |map| Redaction::of_people(case, map))?,
-            None => return Ok(Prepared { report, case, options, redacted: None }),
+            None => return Ok(Prepared { report, investigation, options, redacted: None }),
         };
         let original = report;
         let mut report = redactor.apply(&original)?;
         let hidden = if self.redaction.is_on() { "names and addresses" } else { "people's names" };
         report.notes.push(format!("Redacted: {hidden} are pseudonyms, in paths and commands too."));
-        Ok(Prepared { report, case, options, redacted: Some(Redacted { redactor, original }) })
+        Ok(Prepared { report, investigation, options, redacted: Some(Redacted { redactor, original }) })
     }
 }
 
@@ -152,7 +153,7 @@ impl Prepared<'_> {
 
     fn render_with(&self, format: Format, options: Options) -> Result<String> {
         let original = self.redacted.as_ref().map_or(&self.report, |redacted| &redacted.original);
-        format.render(&self.report, &options, || self.redact(Exhibits::gather(self.case, original)))
+        format.render(&self.report, &options, || self.redact(self.investigation.exhibits(original)))
     }
 
     /// Anything else that goes out with the report, such as the case's name, under the same pseudonyms.

@@ -41,6 +41,8 @@ pub struct Options {
     /// Give the file and line of each row of a table.
     pub cites: bool,
     pub audience: Audience,
+    /// Link back to the summary in the folder above.
+    pub is_in_batch: bool,
 }
 
 impl Default for Options {
@@ -53,6 +55,7 @@ impl Default for Options {
             is_whole: false,
             cites: false,
 audience: Audience::Engineer,
+is_in_batch: false,
         }
     }
 }

@@ -31,6 +31,7 @@ pub use coverage::damaged;
 pub use format::{Audience, DocumentFormat, Format, Options, render_timeline};
 pub use model::Report;
 pub use narrow::narrow;
+pub use verdict::main_fault;
 pub use secrets::{Secrets, mask_secrets};
 
 use crate::case::Case;
@@ -70,6 +71,7 @@ pub fn assemble<'a>(case: &Case, findings: impl FnOnce() -> &'a [rules::Finding]
         clock: model::Clock { inferred: case.clock.inferred.clone() },
         coverage,
         notes: Vec::new(),
+ selection: None,
     };
     report.coverage.collect = collect::commands(case, &report);
     report

@@ -31,6 +31,9 @@ pub struct Report {
     /// How the report was narrowed or redacted.
     #[serde(default)]
     pub notes: Vec<String>,
+    /// The flags that chose among its findings by rule or severity.
+    #[serde(default)]
+    pub selection: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

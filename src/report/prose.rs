@@ -149,6 +149,11 @@ impl Pods {
 }
 
 impl Finding {
+    pub fn trigger_sentence(&self) -> Option<String> {
+        let change = self.trigger.as_ref()?;
+        Some(format!("{}.", change["text"].as_str()?.trim_end_matches('.')))
+    }
+
     /// Its culprits and victims, where they say more than its subject does.
     pub fn parties(&self) -> Vec<(&'static str, &[ObjectRef])> {
         let says_more = |(_, objects): &(&str, &[ObjectRef])| objects.iter().any(|object| *object != self.subject);

@@ -1,31 +1,8 @@
-// Drives the pages that tests/browser.rs wrote, in headless Chromium.
-
 import assert from "node:assert/strict";
-import { after, test } from "node:test";
+import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 
-import { chromium } from "playwright-core";
-
-const browser = await chromium.launch({ executablePath: process.env.CHROMIUM });
-after(() => browser.close());
-
-/** A test on one page, which fails if the page logs an error, opens a dialog or asks for anything but itself. */
-function onPage(title, name, check, options = {}) {
-  test(title, async () => {
-    const context = await browser.newContext({ viewport: { width: 1440, height: 900 }, ...options });
-    const page = await context.newPage();
-    const url = pathToFileURL(`${process.env.PAGES}/${name}.html`).href;
-    const complaints = [];
-    page.on("console", (message) => complaints.push(message.text()));
-    page.on("pageerror", (error) => complaints.push(error.message));
-    page.on("dialog", (dialog) => complaints.push(dialog.message()) && dialog.dismiss());
-    page.on("request", (request) => request.url().split("#")[0] === url || complaints.push(request.url()));
-    await page.goto(url);
-    await check(page);
-    await context.close();
-    assert.deepEqual(complaints, []);
-  });
-}
+import { PHONE, browser, misfits, onPage, openAll } from "./pages.js";
 
 /** The chart draws in the next frame. */
 const drawn = (page) => page.evaluate(() => new Promise((done) => requestAnimationFrame(() => setTimeout(done))));
@@ -34,8 +11,8 @@ const listed = (page) => drawn(page).then(async () => parseInt(await page.textCo
 const lanes = (page) => drawn(page).then(() => page.locator(".lane:visible > button").allTextContents());
 const LATE = '.finding[id^="namespace-deleted-late:"]';
 
-onPage("the first screen has the verdict and the root causes", "mixed", async (page) => {
-  for (const part of [".verdict li", ".causes .depth-0", ".causes .depth-1"]) {
+onPage("the first screen has the verdict, and its main cause as a chain", "mixed", async (page) => {
+  for (const part of [".verdict li > a", ".needs li:last-child"]) {
     assert.ok((await page.locator(part).first().boundingBox()).y < 900, part);
   }
 });
@@ -82,7 +59,7 @@ onPage("a step opens to its cited line, in context", "mixed", async (page) => {
 
 onPage("a link to a finding zooms to it, and survives a reload", "mixed", async (page) => {
   const whole = await period(page);
-  await page.click('.causes a[href^="#namespace-deleted-late:"]');
+  await page.click(`${LATE} .about a`);
   await page.waitForSelector(".lane.picked");
   const zoomed = await period(page);
   assert.notEqual(zoomed, whole);
@@ -98,7 +75,6 @@ onPage("search hides the findings that do not match", "mixed", async (page) => {
   await page.keyboard.type("namespace-deleted-late backing off");
   assert.ok(all > 1);
   assert.equal(await page.locator(".finding:visible").count(), 1);
-  assert.equal(await page.locator(".causes a:visible").count(), 1);
 });
 
 onPage("the zone and the theme can be switched", "mixed", async (page) => {
@@ -120,11 +96,86 @@ onPage("a command is copied whole", "mixed", async (page) => {
   assert.match(await page.evaluate(() => navigator.clipboard.readText()), /^mustread timeline pod\/\S+ -n \S+$/);
 });
 
-for (const name of ["mixed", "hostile"]) {
-  onPage(`nothing on the ${name} page is wider than a narrow window`, name, async (page) => {
-    await page.evaluate(() => document.querySelectorAll("details").forEach((details) => (details.open = true)));
-    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 800);
-  }, { viewport: { width: 800, height: 900 } });
+onPage("the address keeps the search, the zone, the filters and the finding", "mixed", async (page) => {
+  await page.fill("#search", "namespace");
+  await page.selectOption("#zone", "Asia/Tokyo");
+  await page.check("#only-problems");
+  await page.click(`${LATE} .about a`);
+  const shown = async () => [await period(page), await lanes(page), await page.locator(".finding:visible").count()];
+  const before = await shown();
+  await page.reload();
+  assert.deepEqual(await shown(), before);
+  assert.match(await page.textContent(".facts time"), /UTC\+9$/);
+  assert.equal(await page.inputValue("#search"), "namespace");
+  const { y } = await page.locator(LATE).boundingBox();
+  assert.ok(y > 0 && y < 200, `${y}`);
+});
+
+onPage("after Back the controls agree with the page", "mixed", async (page) => {
+  const [whole, all] = [await period(page), await lanes(page)];
+  await page.click(".verdict li > a");
+  await page.selectOption("#zone", "Asia/Tokyo");
+  await page.check("#only-problems");
+  const left = [await period(page), await lanes(page)];
+  await page.goto("about:blank");
+  await page.goBack();
+  assert.deepEqual([await period(page), await lanes(page)], left);
+  assert.deepEqual([await page.inputValue("#zone"), await page.isChecked("#only-problems")], ["Asia/Tokyo", true]);
+  await page.goBack();
+  assert.deepEqual([await period(page), await lanes(page)], [whole, all]);
+  assert.deepEqual([await page.inputValue("#zone"), await page.isChecked("#only-problems")], ["", false]);
+});
+
+onPage("a symptom that is found keeps its own cause above it", "mixed", async (page) => {
+  const symptom = page.locator(".finding.symptom").first();
+  await page.fill("#search", await symptom.locator("h3").textContent());
+  assert.ok(await page.locator(`[id="${await symptom.getAttribute("data-cause")}"]`).isVisible());
+});
+
+onPage("search skips the lines around evidence, leaves a finding's zoom, and Reset ends it", "mixed", async (page) => {
+  const [whole, all] = [await period(page), await listed(page)];
+  await page.fill("#search", "namespace_controller.go backing");
+  assert.equal(await page.locator(".finding:visible").count(), 0);
+  await page.click(".verdict li > a");
+  await page.fill("#search", "FailedCreate");
+  assert.equal(await period(page), whole);
+  assert.ok((await listed(page)) > 0);
+  await page.check("#only-problems");
+  assert.ok((await lanes(page)).includes("FailedCreate"));
+  await page.click("#zoom-reset");
+  assert.deepEqual([await listed(page), await page.inputValue("#search"), await page.isChecked("#only-problems")], [all, "", false]);
+});
+
+onPage("a link opens a finding that was closed, below the bar", "mixed", async (page) => {
+  const link = page.locator(".verdict li > a").first();
+  const finding = page.locator(`[id="${(await link.getAttribute("href")).slice(1)}"]`);
+  await link.click();
+  await finding.locator("> summary").click();
+  await link.click();
+  assert.ok(await finding.locator(".story").isVisible());
+  const bar = await page.locator(".top").boundingBox();
+  assert.ok((await page.locator(":focus").boundingBox()).y >= bar.y + bar.height);
+});
+
+onPage("a cited line keeps its indentation", "mixed", async (page) => {
+  assert.ok((await page.locator(".cited samp").allTextContents()).some((line) => line.startsWith("  ")));
+});
+
+onPage("print has the citations and the health tables", "mixed", async (page) => {
+  await page.emulateMedia({ media: "print" });
+  for (const part of [".step .cited", ".step figcaption", ".sheet td"]) {
+    assert.ok(await page.locator(part).first().evaluate((element) => element.checkVisibility()), part);
+  }
+  assert.equal(await page.locator("button:visible:not(.row *)").count(), 0);
+});
+
+for (const name of ["mixed", "hostile", "customer"]) {
+  for (const options of [PHONE, { viewport: { width: 800, height: 900 } }]) {
+    onPage(`nothing on the ${name} page overflows or overprints at ${options.viewport.width} px`, name, async (page) => {
+      await openAll(page);
+      assert.deepEqual(await misfits(page), []);
+    }, options);
+  }
 }
 
 onPage("findings and their evidence read with scripts off", "mixed", async (page) => {

@@ -1,4 +1,4 @@
-//! Writes pages with the binary, and has `tests/browser/report.test.js` drive them in headless Chromium.
+//! Writes pages with the binary, and has the tests in `tests/browser` drive them in headless Chromium.
 
 #[path = "reports/cases.rs"]
 mod cases;
@@ -8,7 +8,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::support::{Recording, mustread, run};
+use crate::support::{Recording, mustread, run, testdata};
 
 fn on_path(names: &[&str]) -> Option<PathBuf> {
     let folders = env::var_os("PATH").unwrap_or_default();
@@ -28,7 +28,7 @@ fn browser(folder: &Path) -> Result<PathBuf, &'static str> {
 }
 
 #[test]
-fn the_page_works_in_a_browser() {
+fn the_pages_work_in_a_browser() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/browser");
     let browser = match browser(&folder) {
         Ok(browser) => browser,
@@ -43,8 +43,18 @@ fn the_page_works_in_a_browser() {
     {
         run(mustread(pages.path()).arg("analyze").args(inputs).arg("--out").arg(pages.path().join(page))).ok();
     }
+    let program = || {
+        let mut command = mustread(pages.path());
+        command.current_dir(pages.path());
+        command
+    };
+    run(program().arg("analyze").arg(mixed.archive()).args(["--audience", "customer", "--out", "customer.html"])).ok();
+    let healthy = Recording::named("healthy-1.34.3").archive();
+    std::fs::write(pages.path().join("cut.tar.gz"), &std::fs::read(&healthy).unwrap()[..40_000]).unwrap();
+    let batch = [testdata("lab/mixed-1.22.4"), testdata("lab/storage-1.22.4"), testdata("cases/taint-eviction"), healthy];
+    run(program().args(["batch", "--out", "batch", "cut.tar.gz"]).args(batch)).ok();
     let mut node = Command::new("node");
-    node.args(["--test", "report.test.js"]).current_dir(folder).env("CHROMIUM", browser).env("PAGES", pages.path());
+    node.args(["--test", "report.test.js", "batch.test.js"]).current_dir(folder).env("CHROMIUM", browser).env("PAGES", pages.path());
     let output = run(&mut node);
     assert_eq!(output.code, 0, "{}{}", output.stdout, output.stderr);
 }

@@ -1,17 +1,18 @@
 //! `index.html`. Its tables are whole without the script, which reads them to sort, filter and plot.
 
 use std::io::Write;
+use std::sync::LazyLock;
 
 use anyhow::Result;
 use askama::Template;
 use itertools::Itertools;
 
-use super::summary::{Row, Signature, Summary};
-use crate::report::html::content_security_policy;
+use super::summary::{Role, Row, Signature, Summary};
+use crate::report::html::{ADDRESS_SCRIPT, content_security_policy};
 use crate::wording::printable;
 
 const STYLE: &str = include_str!("index.css");
-const SCRIPT: &str = include_str!("index.js");
+static SCRIPT: LazyLock<String> = LazyLock::new(|| [ADDRESS_SCRIPT, include_str!("plot.js"), include_str!("index.js")].concat());
 
 #[derive(Template)]
 #[template(path = "fleet/page/index.html")]
@@ -19,6 +20,12 @@ struct Page<'a> {
     summary: &'a Summary,
     versions: Vec<&'a str>,
     update: Option<String>,
+}
+
+impl Page<'_> {
+    fn keys(&self, case: &Row) -> String {
+        case.signatures.iter().map(|position| self.summary.signatures[*position].key()).join(" ")
+    }
 }
 
 /// What the severity column sorts by.

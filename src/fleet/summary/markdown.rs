@@ -4,21 +4,17 @@ use std::io::Write;
 
 use anyhow::Result;
 
-use super::{Row, Signature, Summary};
+use super::{Role, Row, Signature, Summary};
 use crate::report::markdown::escape;
-use crate::rules::Severity;
+
 
 const EXAMPLES: usize = 3;
 
 pub fn write(summary: &Summary, out: &mut dyn Write) -> Result<()> {
     writeln!(out, "# Batch summary\n\n{}", summary.totals())?;
-    let (faults, history): (Vec<_>, Vec<_>) =
-        summary.signatures.iter().partition(|signature| signature.severity > Severity::Info);
-    for (heading, signatures) in [("Faults by signature", faults), ("History by signature", history)] {
-        if !signatures.is_empty() {
-            writeln!(out, "\n## {heading}\n")?;
-        }
-        signatures.into_iter().try_for_each(|signature| write_signature(signature, summary, out))?;
+    for role in Role::ALL.into_iter().filter(|role| summary.signatures_of(*role).next().is_some()) {
+        writeln!(out, "\n## {}\n", role.heading())?;
+        summary.signatures_of(role).try_for_each(|signature| write_signature(signature, summary, out))?;
     }
     if summary.failed().next().is_some() {
         writeln!(out, "\n## Cases that failed\n\n| Case | Cause |\n|---|---|")?;
@@ -42,10 +38,11 @@ pub fn write(summary: &Summary, out: &mut dyn Write) -> Result<()> {
         let answer =
             case.upgrade.as_ref().map(|_| format!(" [{}]({}/health.md) |", escape(&case.readiness()), case.folder));
         let answer = answer.unwrap_or_default();
+let damage = case.damage().map(|damage| format!(". **Damaged:** {}", escape(&damage))).unwrap_or_default();
         let Row { critical, warning, .. } = case;
         writeln!(
             out,
-            "| {} | {gathered} | {version} | {critical} | {warning} | {} |{answer}",
+            "| {} | {gathered} | {version} | {critical} | {warning} | {}{damage} |{answer}",
             link(case),
             escape(&gist)
         )?;

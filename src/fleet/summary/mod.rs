@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 use serde::Serialize;
 
-pub use signature::Signature;
+pub use signature::{Role, Signature};
 
 use super::folder::{Folder, HEALTH, RECORD, REPORT};
 use super::page;
@@ -34,7 +34,7 @@ pub const FILES: [&str; 5] = [INDEX, MARKDOWN, CASES_CSV, SIGNATURES_CSV, FINDIN
 pub struct Summary {
     /// By folder.
     pub cases: Vec<Row>,
-    /// Faults before history, and the most frequent first.
+    /// Root causes, then symptoms, then history, each with the most frequent first.
     pub signatures: Vec<Signature>,
     pub found: Found,
     pub shard: Option<Shard>,
@@ -46,6 +46,13 @@ pub struct Row {
     pub folder: String,
     pub error: Option<String>,
     pub damaged_files: usize,
+    /// What is wrong with the first damaged file.
+    pub damage: String,
+    /// The flags that chose among its findings.
+    pub selection: Option<String>,
+    /// Whether it has a fault, even one that those flags leave out.
+    pub has_fault: bool,
+    pub verdict: String,
     pub cluster: String,
     /// OpenShift's, or else Kubernetes'. Empty if unknown.
     pub version: String,
@@ -87,7 +94,8 @@ pub fn write(folder: &Folder, shard: Option<Shard>) -> Result<Summary> {
                 let report = stored::load_report(&folder.root().join(name).join(REPORT))?;
                 write_findings(&row, &report, out)?;
                 tallies.add(cases.len(), &report.findings);
-                found.extend(record.found);
+                row.has_fault = record.found.iter().any(|(severity, _)| *severity > Severity::Info);
+ found.extend(record.found);
                 row.describe(report);
                 if record.files.contains_key(HEALTH) {
                     let path = folder.root().join(name).join(HEALTH);
@@ -130,12 +138,14 @@ fn write_findings(row: &Row, report: &Report, out: &mut dyn Write) -> Result<()>
 }
 
 impl Row {
-    fn describe(&mut self, Report { cluster, findings, coverage, .. }: Report) {
+    fn describe(&mut self, Report { cluster, findings, coverage, verdict, selection, .. }: Report) {
         let of = |severity| findings.iter().filter(|finding| finding.severity == severity).count();
         let faults = || findings.iter().filter(|finding| finding.severity > Severity::Info);
         let kubernetes =
             cluster.kubernetes_version.map(|version| format!("Kubernetes {}", version.trim_start_matches('v')));
         self.damaged_files = coverage.damaged.len();
+        self.damage = coverage.damaged.first().map(|file| format!("{} {}", file.path, file.problem)).unwrap_or_default();
+        (self.selection, self.verdict) = (selection, verdict.into_iter().next().unwrap_or_default());
         self.cluster = cluster.name.unwrap_or_default();
         self.version = cluster.version.or(kubernetes).unwrap_or_default();
         self.platform = cluster.platform.unwrap_or_default();
@@ -166,12 +176,29 @@ impl Row {
 
     /// The one line that stands for the case.
     pub fn gist(&self) -> String {
-        let found = if self.headline.is_empty() { "No fault found in what was collected" } else { &self.headline };
-        match (&self.error, self.damaged_files) {
-            (Some(error), _) => format!("Failed: {error}"),
-            (None, 0) => found.to_owned(),
-            (None, files) => format!("{found} ({} damaged)", count(files, "file")),
+        let flags = self.selection.as_deref().unwrap_or("--rule or --min-severity");
+        match &self.error {
+            Some(error) => format!("Failed: {error}"),
+            None if !self.headline.is_empty() => self.headline.clone(),
+            None if self.has_fault => format!("It has faults, which {flags} leaves out"),
+            None => self.verdict.trim_end_matches('.').to_owned(),
         }
+    }
+
+    /// `3 files; the first: a.log is cut short`
+    pub fn damage(&self) -> Option<String> {
+        match self.damaged_files {
+            0 => None,
+            1 => Some(self.damage.clone()),
+            files => Some(format!("{}; the first: {}", count(files, "file"), self.damage)),
+        }
+    }
+
+    /// The words by which the page's filter knows it.
+    pub fn tags(&self) -> String {
+        let is_quiet = !self.has_fault && self.result() == "analysed";
+        let tags = [("fault", self.has_fault), ("unresolved", self.unresolved > 0), ("quiet", is_quiet), (self.result(), true)];
+        tags.iter().filter(|(_, holds)| *holds).map(|(tag, _)| tag).join(" ")
     }
 }
 
@@ -193,6 +220,10 @@ impl Summary {
         self.update().map(|update| format!(" {update}: {}.", list(tallies, 3))).unwrap_or_default()
     }
 
+    pub fn signatures_of(&self, role: Role) -> impl Iterator<Item = &Signature> {
+        self.signatures.iter().filter(move |signature| signature.role == role)
+    }
+
     pub fn failed(&self) -> impl Iterator<Item = &Row> {
         self.cases.iter().filter(|case| case.error.is_some())
     }
@@ -208,8 +239,9 @@ impl Summary {
         if self.cases.is_empty() {
             return format!("No cases{shard}.");
         }
-        format!(
-            "{}{shard}: {}. Faults were found in {}, and are unresolved in {}.{}",
+        let selections = self.cases.iter().filter_map(|case| case.selection.as_ref()).unique().join(" or ");
+        let counted = if selections.is_empty() { selections } else { format!(" Only findings that pass {selections} are counted.") };
+        format!("{}{shard}: {}. Faults were found in {}, and are unresolved in {}.{}{counted}",
             count(self.cases.len(), "case"),
             list(results, 3),
             number(&|case| case.critical + case.warning > 0),

@@ -25,8 +25,30 @@ const REWORDED: &[(&str, &str)] = &[
     ("calls to it time out", "it does not answer in time"),
 ];
 
+/// In the order in which a summary tells them.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Role {
+    /// In at least half of its cases, nothing else explains it.
+    RootCause,
+    Symptom,
+    History,
+}
+
+impl Role {
+    pub const ALL: [Role; 3] = [Role::RootCause, Role::Symptom, Role::History];
+
+    pub fn heading(self) -> &'static str {
+        match self {
+            Role::RootCause => "Root causes",
+            Role::Symptom => "Symptoms",
+            Role::History => "History",
+        }
+    }
+}
+
 pub struct Signature {
     pub name: String,
+    pub role: Role,
     pub rule: String,
     /// The `reason` of its findings. Reports that older releases stored have none.
     pub reasons: BTreeSet<String>,
@@ -43,7 +65,7 @@ pub struct Signature {
     pub versions: Vec<(String, usize, usize)>,
     /// The versions and platforms to which it seems to be confined.
     pub only_on: Vec<String>,
-    /// Its commonest subjects and the commonest signatures that cause it, with their numbers of findings.
+    /// Its commonest subjects and the commonest signatures that cause it, with their numbers of cases.
     pub subjects: Vec<(String, usize)>,
     pub caused_by: Vec<(String, usize)>,
     pub first_seen: Option<Time>,
@@ -59,6 +81,8 @@ pub fn name_of(finding: &Finding) -> String {
 #[derive(Default)]
 pub struct Tallies(BTreeMap<String, Tally>);
 
+type CasesBy = BTreeMap<String, BTreeSet<usize>>;
+
 #[derive(Default)]
 struct Tally {
     rule: String,
@@ -68,8 +92,9 @@ struct Tally {
     cases: BTreeMap<usize, bool>,
     findings: usize,
     measures: BTreeMap<String, Vec<f64>>,
-    subjects: BTreeMap<String, usize>,
-    caused_by: BTreeMap<String, usize>,
+    root_cases: BTreeSet<usize>,
+    subjects: CasesBy,
+    caused_by: CasesBy,
 }
 
 impl Tallies {
@@ -77,6 +102,12 @@ impl Tallies {
         let by_id: HashMap<&String, &Finding> = findings.iter().map(|finding| (&finding.id, finding)).collect();
         for finding in findings {
             let tally = self.0.entry(name_of(finding)).or_default();
+            // Once a signature has been a fault, its findings that were no alarm do not count.
+            match (tally.severity.map(|worst| worst > Severity::Info), finding.severity > Severity::Info) {
+                (Some(true), false) => continue,
+                (Some(false), true) => *tally = Tally::default(),
+                _ => {}
+            }
             tally.rule.clone_from(&finding.rule);
             tally.severity = tally.severity.max(Some(finding.severity));
             *tally.cases.entry(case).or_default() |= finding.status != Status::Resolved;
@@ -85,10 +116,12 @@ impl Tallies {
             if let Some(measure) = &finding.measure {
                 tally.measures.entry(measure.of.clone()).or_default().push(measure.seconds);
             }
-            *tally.subjects.entry(generic_object(&finding.subject)).or_default() += 1;
-            if let Some(cause) = finding.caused_by.first().and_then(|id| by_id.get(id)) {
-                *tally.caused_by.entry(name_of(cause)).or_default() += 1;
+            tally.subjects.entry(generic_object(&finding.subject)).or_default().insert(case);
+            match finding.caused_by.first().and_then(|id| by_id.get(id)) {
+                Some(cause) => tally.caused_by.entry(name_of(cause)).or_default(),
+                None => &mut tally.root_cases,
             }
+            .insert(case);
         }
     }
 
@@ -100,9 +133,12 @@ impl Tallies {
             let (own_versions, own_platforms) = (spread(&own, Row::minor_version), spread(&own, |case| &case.platform));
             let dates = own.iter().filter_map(|case| case.gathered_at);
             let known_versions = own_versions.iter().filter(|(version, _)| !version.is_empty());
-            Signature {
-                name,
-                rule: tally.rule,
+            let role = match tally.severity {
+                None | Some(Severity::Info) => Role::History,
+                _ if 2 * tally.root_cases.len() >= tally.cases.len() => Role::RootCause,
+                _ => Role::Symptom,
+            };
+            Signature { name, role, rule: tally.rule,
                 reasons: tally.reasons,
                 severity: tally.severity.unwrap_or(Severity::Info),
                 out_of: analysed.len(),
@@ -125,7 +161,7 @@ impl Tallies {
             }
         };
         let rank = |signature: &Signature| {
-            Reverse((signature.severity > Severity::Info, signature.cases.len(), signature.severity))
+            (signature.role, Reverse((signature.cases.len(), signature.severity)))
         };
         self.0.into_iter().map(signature).sorted_by_key(rank).collect()
     }
@@ -157,11 +193,16 @@ fn median((of, mut values): (String, Vec<f64>)) -> Option<Measure> {
     Some(Measure { seconds, of })
 }
 
-fn commonest(counts: BTreeMap<String, usize>) -> Vec<(String, usize)> {
-    counts.into_iter().sorted_by_key(|(_, number)| Reverse(*number)).take(MOST_LISTED).collect()
+fn commonest(cases: CasesBy) -> Vec<(String, usize)> {
+ cases.into_iter().map(|(name, cases)| (name, cases.len())).sorted_by_key(|(_, number)| Reverse(*number)).take(MOST_LISTED).collect()
 }
 
 impl Signature {
+    /// What an address knows it by. A rank would mean another signature after the next run.
+    pub fn key(&self) -> String {
+        format!("{}-{:.8}", self.rule, crate::fleet::stored::checksum(self.name.as_bytes()))
+    }
+
     /// Its findings' reasons, or `unknown`.
     pub fn reason(&self) -> String {
         if self.reasons.is_empty() { UNKNOWN_REASON.to_owned() } else { self.reasons.iter().join("; ") }
@@ -195,7 +236,7 @@ impl Signature {
     /// A label and a text for each thing that is known besides.
     pub fn details(&self) -> Vec<(&'static str, String)> {
         let counted =
-            |items: &[(String, usize)]| items.iter().map(|(name, number)| format!("{name} ({number})")).join("; ");
+            |items: &[(String, usize)]| items.iter().map(|(name, number)| format!("{name} ({})", count(*number, "case"))).join("; ");
         let details = [
             ("Caused by", counted(&self.caused_by)),
             ("About", counted(&self.subjects)),

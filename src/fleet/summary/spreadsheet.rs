@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::{Row, Signature, Summary};
+use super::{Role, Row, Signature, Summary};
 use crate::time::Time;
 use crate::wording::printable;
 
@@ -31,6 +31,7 @@ pub fn cases(summary: &Summary, out: &mut dyn Write) -> Result<()> {
         ("signatures", &|case| text(&signatures(case))),
         ("error", &|case| text(case.error.as_deref().unwrap_or_default())),
         ("folder", &|case| text(&case.folder)),
+ ("damage", &|case| text(&case.damage().unwrap_or_default())),
     ];
     let of_update: &[Column<Row>] = &[
         ("upgrade_to", &|case| case.upgrade.iter().map(|it| text(&it.to)).collect()),
@@ -55,6 +56,7 @@ pub fn signatures(summary: &Summary, out: &mut dyn Write) -> Result<()> {
         ("first_seen", &|signature| time(signature.first_seen)),
         ("last_seen", &|signature| time(signature.last_seen)),
         ("reason", &|signature| text(&signature.reason())),
+ ("is_root_cause", &|signature| (signature.role == Role::RootCause).to_string()),
     ];
     table(columns, &summary.signatures, out)
 }

@@ -96,9 +96,8 @@ impl<'a> Fault<'a> {
         };
         document.section(level, "Impact", [Block::List(self.impact())]);
         document.section(level, "Start and end", [Block::Paragraph(self.period())]);
-        let trigger = root.trigger.as_ref().and_then(|change| change["text"].as_str());
-        let trigger = trigger.unwrap_or("The data shows no change that set this off.");
-        document.section(level, "Trigger", [Block::Paragraph(format!("{}.", trigger.trim_end_matches('.')))]);
+        let trigger = root.trigger_sentence().unwrap_or_else(|| "The data shows no change that set this off.".to_owned());
+        document.section(level, "Trigger", [Block::Paragraph(trigger)]);
         let proof = marks(&mut root.evidence.iter().take(MOST_CITED));
         let cause = [headline(root), format!("{}{proof}", root.summary)].map(Block::Paragraph);
         document.section(level, "Root cause", cause);

@@ -26,6 +26,8 @@ pub struct Context {
     /// The citation that it belongs to.
     pub short: String,
     pub before: Vec<String>,
+    /// Of the cited line, whose quotation has none.
+    pub indent: String,
     pub after: Vec<String>,
 }
 
@@ -55,5 +57,6 @@ fn around(case: &Case, file: FileId, cited: &Evidence) -> Context {
     mask_lines(&mut lines);
     let mut lines = lines.iter().map(|line| shorten(line, LONGEST_LINE).into_owned());
     let before = lines.by_ref().take(cited.line.saturating_sub(first) as usize).collect();
-    Context { short: cited.short.clone(), before, after: lines.skip(1).collect() }
+    let indent = lines.next().unwrap_or_default().chars().take_while(|c| c.is_whitespace()).collect();
+ Context { short: cited.short.clone(), before, indent, after: lines.collect() }
 }

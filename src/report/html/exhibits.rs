@@ -11,9 +11,17 @@ use crate::cluster::alert::Alert;
 use crate::report::model::Finding;
 use crate::report::{Report, masked};
 use crate::rules::Severity;
+use crate::report::why::Explanation;
+use crate::wording::list;
+
+const MOST_INPUTS: usize = 3;
 
 #[derive(Serialize, Deserialize)]
 pub struct Exhibits {
+    /// The inputs' names.
+    pub(super) case: String,
+    /// What `why` says of the main fault's worst effect.
+    pub(super) main_cause: Option<Explanation>,
     pub(super) panels: Vec<Panel>,
     pub(super) contexts: Vec<Context>,
     /// None where nothing in the case gives a year.
@@ -33,12 +41,12 @@ pub enum Tone {
 }
 
 impl Exhibits {
-    pub fn gather(case: &Case, report: &Report) -> Exhibits {
+    pub fn gather(case: &Case, report: &Report, main_cause: Option<Explanation>) -> Exhibits {
         let (chart, (panels, contexts)) = rayon::join(
             || case.clock.is_dated.then(|| masked(Chart::of(case, report))),
             || rayon::join(|| masked(health::panels(case)), || context::gather(case, report)),
         );
-        Exhibits { panels, contexts, chart }
+        Exhibits { case: list(case.indexes().iter().map(|index| &index.input), MOST_INPUTS), main_cause: masked(main_cause), panels, contexts, chart }
     }
 }
 

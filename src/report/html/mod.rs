@@ -5,6 +5,7 @@ mod context;
 mod exhibits;
 mod health;
 mod lanes;
+mod opening;
 mod policy;
 mod story;
 
@@ -15,18 +16,21 @@ use itertools::Itertools;
 pub use self::exhibits::Exhibits;
 use self::exhibits::Tone;
 pub use self::policy::content_security_policy;
+use self::opening::Opening;
 use self::story::{Citation, Contexts, Sentence, Steps, Story};
 use super::model::Timeline;
 use super::outline::{Outline, Room, left_out};
 use super::prose::date_and_time;
 use super::{Options, Report};
 use crate::rules::{Severity, Status};
-use crate::wording::printable;
+use crate::wording::{count, printable};
 
 const ROOM: Room = Room { roots_in_full: 40, symptoms_in_full: 10, symptoms: 40, findings: 200, history: 50 };
 const MOST_LISTED: usize = 100;
 const MOST_STEPS_ALONE: usize = 2000;
 
+/// Shared with the batch's page.
+pub const ADDRESS_SCRIPT: &str = include_str!("assets/address.js");
 const STYLE: &str = concat!(
     include_str!("assets/base.css"),
     include_str!("assets/overview.css"),
@@ -37,7 +41,9 @@ const STYLE: &str = concat!(
 /// Plain scripts that share one scope. `main.js` starts them.
 const SCRIPT: &str = concat!(
     include_str!("assets/dom.js"),
-    include_str!("assets/clock.js"),
+    include_str!("assets/address.js"),
+ include_str!("assets/search.js"),
+ include_str!("assets/clock.js"),
     include_str!("assets/view.js"),
     include_str!("assets/track.js"),
     include_str!("assets/entries.js"),
@@ -52,6 +58,8 @@ struct ReportPage<'a> {
     report: &'a Report,
     exhibits: &'a Exhibits,
     outline: &'a Outline<'a>,
+    opening: Opening<'a>,
+    is_in_batch: bool,
     contexts: &'a Contexts<'a>,
     most_listed: usize,
     /// As JSON that cannot end its `script` element.
@@ -82,7 +90,9 @@ pub fn render(report: &Report, exhibits: &Exhibits, options: &Options) -> Result
     let chart = exhibits.chart.as_ref().filter(|chart| !chart.is_empty()).map(serde_json::to_string).transpose()?;
     let chart = chart.map(|json| json.replace('<', "\\u003c"));
     finish(&ReportPage {
-        title: report.cluster.heading(),
+        title: if report.cluster.name.is_some() { report.cluster.heading() } else { exhibits.case.clone() },
+ opening: Opening::of(report, &outline),
+ is_in_batch: options.is_in_batch,
         report,
         exhibits,
         outline: &outline,

@@ -34,6 +34,7 @@ pub struct Citation<'a> {
     cited: &'a Evidence,
     /// Each with its number, and whether it is the cited one.
     lines: Vec<(u32, &'a str, bool)>,
+    indent: &'a str,
     command: String,
 }
 
@@ -76,7 +77,8 @@ impl<'a> Citation<'a> {
         let texts = before.iter().chain([&cited.text]).chain(after);
         let numbered = (cited.line.saturating_sub(before.len() as u32)..=u32::MAX).zip(texts);
         let lines = numbered.map(|(number, text)| (number, text.as_str(), number == cited.line)).collect();
-        Citation { cited, lines, command: format!("mustread show {}", shell_word(&cited.short)) }
+        let indent = contexts.get(&*cited.short).map_or("", |found| &found.indent);
+ Citation { cited, lines, indent, command: format!("mustread show {}", shell_word(&cited.short)) }
     }
 }
 

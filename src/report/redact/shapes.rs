@@ -43,10 +43,10 @@ pub fn users(text: &str) -> impl Iterator<Item = &str> {
     let named = regex!(
         r#"(?x-u)
         (?:\b[Uu]ser(?:[Nn]ame)?|requester) (?: \\*"?[\x20:=]\x20?\\*"((?u:[^"\\\n]){2,100})\\*" | =([A-Za-z][\w.:@-]+) )
-        | (?:^|\s)(?:username|openshift.io/requester):\x20([\w.:@-]+)$
+        | (?:^|\s)(?:username|openshift\.io/requester):\x20([\w.:@-]+)$
         | \b(?i:cn|uid)=((?u:[^,="\\\n]){2,100}),\x20?(?i:cn=users|ou=[\w\x20-]+,\x20?(?:ou|dc)=|dc=)
         | \barn:aws[\w-]*:iam::\d+:user/([\w.+-]+)
-        | ://([A-Za-z][\w.-]{2,}):…@"#
+        | ://([A-Za-z][\w.-]{2,}):(?u:…)@"#
     );
     let names = named.captures_iter(text).filter_map(|found| found.iter().flatten().last());
     names.map(|name| name.as_str()).filter(|name| is_person(name) && !name.contains(['@', '…']))

@@ -44,9 +44,19 @@ pub fn sentence(finding: &Finding) -> String {
     format!("{}.", finding.headline.as_ref().unwrap_or(&finding.title).trim_end_matches('.'))
 }
 
+fn worst_effect(tree: Tree<'_>) -> Option<&Finding> {
+    alarms(&tree[1..]).rev().max_by_key(|symptom| (!symptom.status.is_over(), symptom.severity))
+}
+
+/// The fault that the verdict tells first: its root cause, and its worst effect or else itself.
+pub fn main_fault(findings: &[Finding]) -> Option<(&Finding, &Finding)> {
+    let (open, over) = open_and_over(findings);
+    let tree = *open.first().or(over.first())?;
+    Some((&tree[0], worst_effect(tree).unwrap_or(&tree[0])))
+}
+
 fn line(tree: Tree) -> String {
-    let (root, symptoms) = (&tree[0], &tree[1..]);
-    let worst = alarms(symptoms).rev().max_by_key(|symptom| (!symptom.status.is_over(), symptom.severity));
+    let (root, symptoms, worst) = (&tree[0], &tree[1..], worst_effect(tree));
     let effect = worst.map(|worst| format!(" As a result: {}", sentence(worst))).unwrap_or_default();
     let more = match alarms(symptoms).count() {
         0 | 1 => String::new(),

@@ -13,7 +13,8 @@ fn a_case_has_the_report_that_analyze_gives() {
     assert!(!work.path("home/cache").exists());
     work.run("analyze run --out report.json --out report.md --out report.html").ok();
     for file in ["report.json", "report.md", "report.html"] {
-        assert!(work.read(file) == work.read(&format!("{}/{file}", work.folder_of("out", "run"))), "{file}");
+        let stored = work.read(&format!("{}/{file}", work.folder_of("out", "run")));
+        assert!(work.read(file) == stored.replace("<a href=\"../index.html\">← All cases</a>", ""), "{file}");
     }
     let lines = work.finding_lines("out");
     assert_eq!(lines.len(), work.json("report.json")["findings"].as_array().unwrap().len());

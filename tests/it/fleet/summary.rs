@@ -26,7 +26,7 @@ fn a_signature_has_its_share_its_median_and_its_version() {
     let held = held.map(|(suffix, time)| held_since("4.2.7", &format!("e2e-build-{suffix}"), time));
     let (work, printed) = summarise(held.into_iter().chain((0..5).map(|_| healthy("4.3.0"))));
     assert!(printed.contains("4 of 9 cases, a median 35m00s terminating at the gather, only on 4.2\n"), "{printed}");
-    assert!(work.read("out/summary.md").contains("namespace/e2e-build-\\* (4)"));
+    assert!(work.read("out/summary.md").contains("namespace/e2e-build-\\* (4 cases)"));
     let signatures = work.csv("out/signatures.csv");
     assert_eq!(signatures.len(), 1);
     assert_eq!((&*signatures[0]["median_seconds"], &*signatures[0]["by_version"]), ("2100.000", "4.2: 4 of 4"));
@@ -70,4 +70,28 @@ fn text_stays_text() {
     );
     assert!(markdown.contains("onerror") && !markdown.contains(MARKUP) && !markdown.contains("[a](b)"));
     assert!(![printed, page, markdown, work.read("out/summary.csv")].concat().contains('\u{1b}'));
+}
+
+#[test]
+fn a_filter_is_named_and_clears_no_case() {
+    let work = Workspace::new();
+    work.case("held", held_since("4.2.7", "one", "14:00:00"));
+    let printed = work.run("batch --out out held --rule crash-loop").ok();
+    assert!(printed.contains("Only findings that pass --rule crash-loop are counted."), "{printed}");
+    for summary in [work.read("out/summary.md"), work.read("out/index.html")] {
+        assert!(summary.contains("It has faults, which --rule crash-loop leaves out"), "{summary}");
+    }
+}
+
+#[test]
+fn root_causes_stand_above_symptoms_and_damage_has_its_cause() {
+    let (work, archive) = (Workspace::new(), crate::support::Recording::named("storage-1.22.4").archive());
+    let whole = std::fs::read(archive).unwrap();
+    work.write("whole.tar.gz", &whole);
+    work.write("cut.tar.gz", &whole[..whole.len() - 200]);
+    work.run("batch --out out whole.tar.gz cut.tar.gz").ok();
+    let summary = work.read("out/summary.md");
+    let order = ["## Root causes", "**claim-unbound", "## Symptoms", "**pod-unschedulable", "(2 cases)", "**Damaged:**"];
+    let rest = order.iter().try_fold(summary.as_str(), |rest, part| Some(rest.split_once(part)?.1));
+    assert!(rest.is_some_and(|rest| rest.contains("cut.tar.gz")), "{summary}");
 }

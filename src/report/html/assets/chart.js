@@ -5,24 +5,35 @@ const MOST_LANES_OPEN = 12;
 const TICK_PIXELS = 100;
 const NAME_END = 14;
 
+/**
+ * A period as the address has it.
+ * @param {number} from
+ * @param {number} to
+ */
+const zoomText = (from, to) => `${Math.round(from)}_${Math.round(to)}`;
+
 /** The cluster timeline: which lanes and entries are shown, and which are picked. */
 class Chart {
   /**
    * @param {ChartData} data
    * @param {Clock} clock
+   * @param {Address} address
    */
-  constructor(data, clock) {
+  constructor(data, clock, address) {
+    this.address = address;
     this.data = data;
     this.clock = clock;
     this.lanes = data.groups.flatMap((group) => group.lanes);
     for (const lane of this.lanes) if (lane.rate) lane.entries = binsAsEntries(lane.rate);
     const entries = this.lanes.flatMap((lane) => lane.entries);
-    this.earliest = entries.reduce((earliest, entry) => Math.min(earliest, entry.at), data.from);
+    this.earliest = entries.reduce((earliest, entry) => Math.min(earliest, entry.at), data.opening[0]);
     this.latest = entries.reduce((latest, entry) => Math.max(latest, entry.until ?? entry.at), data.to);
-    this.view = new View(this.earliest, this.latest, () => this.redraw());
+    this.view = new View(this.earliest, this.latest, () => {
+      address.note({ zoom: zoomText(this.view.from, this.view.to) });
+      this.redraw();
+    });
     this.folded = new Set(data.groups.filter(({ lanes }) => lanes.length > MOST_LANES_OPEN && !lanes[0].finding));
     this.list = new EntryList();
-    this.search = "";
     this.isDue = false;
     /** @type {Lane | null} */
     this.pickedLane = null;
@@ -33,7 +44,6 @@ class Chart {
     this.nothing = make("p", "cut", "Nothing matches the filter.");
     byId("lanes").append(...this.rows.map(({ row }) => row), this.nothing);
     this.listen();
-    this.reset();
   }
 
   /** @param {Group} group */
@@ -54,13 +64,14 @@ class Chart {
    */
   laneRow(group, lane) {
     // Generated names differ at their ends, so one that does not fit loses its middle.
-    const split = lane.title.includes(" ") ? lane.title.length : Math.max(lane.title.length - NAME_END, 0);
+    const isName = !lane.title.includes(" ") && lane.title.length > 2 * NAME_END;
+    const split = lane.title.length - (isName ? NAME_END : 0);
     const remark = make("small", "", lane.entries_left_out > 0 ? `${lane.entries_left_out} cut` : "");
     const button = make("button", "", make("span", "", lane.title.slice(0, split)), lane.title.slice(split), remark);
     button.title = lane.title;
     button.addEventListener("click", () => {
       if (lane === this.pickedLane) this.pick(null, null);
-      else if (lane.finding) this.zoomTo(lane.finding);
+      else if (lane.finding) this.address.change(this.stateOf(lane.finding));
       else this.pick(lane, null);
     });
     const track = make("div", "track");
@@ -76,7 +87,7 @@ class Chart {
       ["pan-left", ["ArrowLeft"], () => this.view.pan(-0.25)],
       ["pan-right", ["ArrowRight"], () => this.view.pan(0.25)],
       ["zoom-reset", ["0"], () => this.reset()],
-      ["zoom-all", [], () => this.view.frame(this.earliest, this.latest)],
+      ["zoom-all", [], () => this.view.show(...framed(this.earliest, this.latest))],
       ["entries-all", ["Escape"], () => this.pick(null, null)],
     ];
     for (const [id, , act] of actions) byId(id).addEventListener("click", act);
@@ -96,7 +107,6 @@ class Chart {
       const heading = `${this.clock.withZone(entry.at)} · ${this.laneOf(entry)?.title}`;
       target.title = `${heading}\n${entry.label} ${entryDetail(entry)}`;
     });
-    for (const id of ["lane-filter", "only-problems"]) byId(id).addEventListener("input", () => this.redraw());
     this.view.follow(plot, byId("axis"), byId("brush"));
     addEventListener("resize", () => this.redraw());
   }
@@ -107,8 +117,24 @@ class Chart {
   }
 
   reset() {
-    this.pick(null, null);
-    this.view.frame(this.data.from, this.data.to);
+    this.address.change({ at: "", search: "", filter: "", problems: "", zoom: "", lane: "" });
+  }
+
+  /**
+   * Draws what the address asks for, at once, since what stands below needs the chart's height.
+   * @param {Clock} clock
+   */
+  restore(clock) {
+    const { address } = this;
+    const own = { zoom: address.get("zoom"), lane: address.get("lane") };
+    const state = own.zoom ? own : { ...own, ...this.stateOf(address.get("at")) };
+    const [from, to] = state.zoom.split("_").map(Number);
+    this.view.place(...(from < to ? /** @type {const} */ ([from, to]) : framed(...this.data.opening)));
+    this.pickedLane = (state.lane && this.lanes[Number(state.lane)]) || null;
+    if (!this.pickedEntry || !this.pickedLane?.entries.includes(this.pickedEntry)) this.pickedEntry = null;
+    this.clock = clock;
+    address.note(state);
+    this.draw();
   }
 
   /**
@@ -116,18 +142,20 @@ class Chart {
    * @param {Entry | null} entry
    */
   pick(lane, entry) {
-    this.pickedLane = lane;
     this.pickedEntry = entry;
-    this.redraw();
+    this.address.change({ lane: lane ? `${this.lanes.indexOf(lane)}` : "" });
   }
 
-  /** @param {string} finding its id */
-  zoomTo(finding) {
-    const lane = this.lanes.find((lane) => lane.finding === finding);
-    if (!lane) return;
-    const times = lane.entries.flatMap(({ at, until }) => [at, until ?? at]);
-    this.view.frame(Math.min(...times), Math.max(...times));
-    this.pick(lane, null);
+  /**
+   * The zoom and the lane that show a finding.
+   * @param {string} finding its id
+   * @returns {Record<string, string>}
+   */
+  stateOf(finding) {
+    const lane = this.lanes.findIndex((lane) => lane.finding === finding);
+    if (lane < 0) return {};
+    const times = this.lanes[lane].entries.flatMap(({ at, until }) => [at, until ?? at]);
+    return { zoom: zoomText(...framed(Math.min(...times), Math.max(...times))), lane: `${lane}` };
   }
 
   redraw() {
@@ -138,14 +166,14 @@ class Chart {
 
   /** The lanes that pass the filters, each with its entries that do and are in view. */
   selection() {
-    const query = `${this.search} ${required("lane-filter", HTMLInputElement).value}`.trim();
-    const onlyProblems = required("only-problems", HTMLInputElement).checked;
+    const query = `${this.address.get("search")} ${this.address.get("filter")}`.trim();
+    const onlyProblems = this.address.get("problems") !== "";
     /** @type {Map<Lane, Entry[]>} */
     const lanes = new Map();
     for (const { group, lane } of this.rows) {
       if (!lane) continue;
       const passes = (/** @type {Entry} */ { tone, label, text }) =>
-        (!onlyProblems || tone === "bad" || tone === "warn") &&
+        (!onlyProblems || group.is_problem || tone === "bad" || tone === "warn") &&
         (!query || matchesQuery(`${group.title} ${lane.title} ${label} ${text}`.toLowerCase(), query));
       const passing = lane.entries.filter(passes);
       if (passing.length > 0) lanes.set(lane, passing.filter((entry) => isInView(entry, this.view)));

@@ -2,19 +2,13 @@
 
 /**
  * An element that the template always has.
- * @template {HTMLElement} T
  * @param {string} id
- * @param {new () => T} type
- * @returns {T}
  */
-function required(id, type) {
+function byId(id) {
   const element = document.getElementById(id);
-  if (!(element instanceof type)) throw new Error(`the page has no #${id}`);
+  if (!element) throw new Error(`the page has no #${id}`);
   return element;
 }
-
-/** @param {string} id */
-const byId = (id) => required(id, HTMLElement);
 
 /**
  * @param {string} selector

@@ -1,21 +1,17 @@
 "use strict";
 
-/** @param {Chart | null} chart */
-function offerZones(chart) {
-  const select = required("zone", HTMLSelectElement);
+function offerZones() {
   const own = Intl.DateTimeFormat().resolvedOptions().timeZone;
   const zones = new Set([own, ...Intl.supportedValuesOf("timeZone")].filter((zone) => zone && zone !== "UTC"));
-  select.append(...[...zones].map((zone) => new Option(zone)));
-  select.addEventListener("change", () => {
-    const clock = new Clock(select.value);
-    for (const element of everyOne("time[datetime]")) {
-      const time = Date.parse(element.getAttribute("datetime") ?? "");
-      element.textContent = element.matches(".clock") ? clock.timeOfDay(time) : clock.withZone(time);
-    }
-    if (!chart) return;
-    chart.clock = clock;
-    chart.redraw();
-  });
+  byId("zone").append(...[...zones].map((zone) => new Option(zone)));
+}
+
+/** @param {Clock} clock */
+function showTimes(clock) {
+  for (const element of everyOne("time[datetime]")) {
+    const time = Date.parse(element.getAttribute("datetime") ?? "");
+    element.textContent = element.matches(".clock") ? clock.timeOfDay(time) : clock.withZone(time);
+  }
 }
 
 function offerThemes() {
@@ -26,47 +22,14 @@ function offerThemes() {
   });
 }
 
-/** @param {Chart | null} chart */
-function offerSearch(chart) {
-  const input = required("search", HTMLInputElement);
-  const items = everyOne(".finding, .lead, .alone .steps > li, .alone tbody tr");
-  /** Without the titles of other findings, which its chain shows. */
-  const textOf = (/** @type {Element} */ item) =>
-    [...item.children].map((part) => (part.matches(".chain") ? "" : part.textContent)).join(" ").toLowerCase();
-  input.addEventListener("input", () => {
-    const query = input.value.trim();
-    for (const item of items) item.hidden = !matchesQuery(textOf(item), query);
-    for (const step of everyOne(".step")) step.classList.toggle("hit", query !== "" && matchesQuery(textOf(step), query));
-    for (const link of everyOne(".causes a")) {
-      link.hidden = document.getElementById(link.getAttribute("href")?.slice(1) ?? "")?.hidden ?? false;
-    }
-    const shown = items.filter((item) => !item.hidden).length;
-    byId("matches").textContent = query && `The search matches ${shown} of ${items.length} below.`;
-    if (!chart) return;
-    chart.search = query;
-    chart.redraw();
-  });
+function offerSearchKeys() {
+  const input = byId("search");
   input.addEventListener("keydown", ({ key }) => key === "Enter" && byId("matches").scrollIntoView());
   addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.target instanceof HTMLInputElement) return;
     event.preventDefault();
     input.focus();
   });
-}
-
-/**
- * Opens the finding that the address names, and zooms to it.
- * @param {Chart | null} chart
- */
-function followLink(chart) {
-  const finding = document.getElementById(location.hash.slice(1).replace(/%3A/i, ":"));
-  if (!(finding instanceof HTMLDetailsElement)) return;
-  finding.hidden = false;
-  finding.open = true;
-  chart?.zoomTo(finding.id);
-  // The chart above it must have its height first.
-  chart?.draw();
-  finding.scrollIntoView();
 }
 
 /** @param {HTMLElement} button */
@@ -95,14 +58,23 @@ function openStep(dot) {
 
 function start() {
   document.documentElement.classList.add("has-script");
+  const search = new Search();
+  let clock = new Clock("UTC");
+  const address = new Address(() => {
+    const zone = address.get("zone") || "UTC";
+    if (zone !== clock.zone) showTimes((clock = new Clock(zone)));
+    search.show(address.get("search").trim());
+    for (const finding of everyOne(".finding")) finding.classList.toggle("target", finding.id === address.get("at"));
+    chart?.restore(clock);
+  });
   const data = document.getElementById("chart-data")?.textContent;
-  const chart = data ? new Chart(JSON.parse(data), new Clock("UTC")) : null;
+  const chart = data ? new Chart(JSON.parse(data), clock, address) : null;
   document.documentElement.classList.toggle("has-chart", chart !== null);
   const charted = new Set(chart?.lanes.map((lane) => lane.finding));
   for (const button of everyOne("[data-zoom]")) button.hidden = !charted.has(button.dataset.zoom ?? "");
-  offerZones(chart);
+  offerZones();
   offerThemes();
-  offerSearch(chart);
+  offerSearchKeys();
   addEventListener("click", ({ target }) => {
     if (!(target instanceof Element)) return;
     const dot = target.closest(".dot");
@@ -110,12 +82,17 @@ function start() {
     if (!(target instanceof HTMLElement)) return;
     if (target.matches(".copy")) copyCommand(target);
     if (!target.dataset.zoom) return;
-    chart?.zoomTo(target.dataset.zoom);
-    byId("timeline").scrollIntoView();
+    address.go({ at: "timeline", search: "", filter: "", ...chart?.stateOf(target.dataset.zoom) });
     byId("plot").focus({ preventScroll: true });
   });
-  addEventListener("hashchange", () => followLink(chart));
-  followLink(chart);
+  address.start((changes) => {
+    // A search is of the whole report, so it leaves the finding that was open.
+    if ("search" in changes) return { ...changes, at: "", zoom: "", lane: "" };
+    const finding = document.getElementById(changes.at ?? "");
+    if (!finding?.matches(".finding")) return changes;
+    const isFound = search.matches(finding, address.get("search"));
+    return { ...changes, zoom: "", lane: "", ...(isFound ? {} : { search: "" }) };
+  });
 }
 
 start();

@@ -8,8 +8,8 @@
  * @typedef {{width: number, bins: [number, number][]}} Rate
  * @typedef {{title: string, covered: [number, number][] | null, entries: Entry[], entries_left_out: number,
  *   rate: Rate | null, finding: string | null}} Lane
- * @typedef {{title: string, lanes: Lane[], lanes_left_out: number}} Group
- * @typedef {{from: number, to: number, groups: Group[]}} ChartData
+ * @typedef {{title: string, is_problem: boolean, lanes: Lane[], lanes_left_out: number}} Group
+ * @typedef {{opening: [number, number], to: number, groups: Group[]}} ChartData
  */
 
 /** A bar narrower than this has no room for its label. */

@@ -5,6 +5,17 @@ const SHORTEST_VIEW = 5 * SECOND;
 const VIEW_MARGIN = 0.03;
 const LEAST_DRAG_PIXELS = 5;
 
+/**
+ * A period with its margins.
+ * @param {number} from
+ * @param {number} to
+ * @returns {[number, number]}
+ */
+function framed(from, to) {
+  const margin = Math.max((to - from) * VIEW_MARGIN, SHORTEST_VIEW);
+  return [from - margin, to + margin];
+}
+
 /** The period that the chart shows, and the gestures that change it. */
 class View {
   /**
@@ -35,20 +46,19 @@ class View {
    * @param {number} from
    * @param {number} to
    */
-  show(from, to) {
+  place(from, to) {
     const length = Math.min(Math.max(to - from, SHORTEST_VIEW), this.latest - this.earliest);
     this.from = Math.min(Math.max((from + to - length) / 2, this.earliest), this.latest - length);
     this.to = this.from + length;
-    this.changed();
   }
 
   /**
    * @param {number} from
    * @param {number} to
    */
-  frame(from, to) {
-    const margin = Math.max((to - from) * VIEW_MARGIN, SHORTEST_VIEW);
-    this.show(from - margin, to + margin);
+  show(from, to) {
+    this.place(from, to);
+    this.changed();
   }
 
   /**

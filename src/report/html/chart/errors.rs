@@ -48,7 +48,7 @@ pub fn group(case: &Case) -> Group {
         rate: Some(binned(&counts)),
         ..Lane::default()
     });
-    Group { title: "Error lines".to_owned(), lanes: lanes.collect(), lanes_left_out: all.saturating_sub(MOST_LANES) }
+    Group { title: "Error lines".to_owned(), is_problem: true, lanes: lanes.collect(), lanes_left_out: all.saturating_sub(MOST_LANES) }
 }
 
 /// `counts` is in order of time.
@@ -65,7 +65,7 @@ fn binned(counts: &[(i64, usize)]) -> Rate {
 }
 
 /// What each component's logs cover. A container's current log runs to the gather, even if it fell silent before.
-fn periods(case: &Case) -> BTreeMap<&str, Vec<(Time, Time)>> {
+pub fn periods(case: &Case) -> BTreeMap<&str, Vec<(Time, Time)>> {
     let mut periods = BTreeMap::<&str, Vec<_>>::new();
     for (file, member) in case.files().filter(|(_, member)| !member.origin.snapshot) {
         let origin = &member.origin;

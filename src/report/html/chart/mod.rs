@@ -17,8 +17,9 @@ use super::exhibits::Tone;
 use crate::case::{Case, Place};
 use crate::cluster::change::Changes;
 use crate::report::prose::one_line;
-use crate::report::{Citer, Report};
-use crate::time::Time;
+use crate::report::{Citer, Report, main_fault};
+use crate::rules::Severity;
+use crate::time::{Span, Time};
 use crate::wording::shorten;
 
 const MOST_LANES: usize = 40;
@@ -26,11 +27,13 @@ const MOST_LANES: usize = 40;
 const MOST_ENTRIES: usize = 1000;
 const MOST_IN_LANE: usize = 200;
 const LONGEST_TEXT: usize = 240;
+/// How much is shown before an incident, as a share of its length.
+const LEAD_IN: f64 = 0.15;
 
 #[derive(Serialize, Deserialize)]
 pub struct Chart {
-    /// The period that the logs and Events span. It is shown first, since objects remember years more.
-    from: i64,
+    /// The period that is shown first. Objects remember years more.
+    opening: [i64; 2],
     to: i64,
     groups: Vec<Group>,
 }
@@ -38,6 +41,8 @@ pub struct Chart {
 #[derive(Serialize, Deserialize)]
 struct Group {
     title: String,
+    /// Whether all its entries are problems, even those that are drawn in a quiet tone.
+    is_problem: bool,
     lanes: Vec<Lane>,
     lanes_left_out: usize,
 }
@@ -78,6 +83,7 @@ struct Draft<'a> {
 /// A group's lanes by title.
 #[derive(Default)]
 struct Drafts<'a> {
+    is_problem: bool,
     lanes: BTreeMap<&'a str, Vec<Draft<'a>>>,
     covered: BTreeMap<&'a str, Vec<(Time, Time)>>,
 }
@@ -130,7 +136,7 @@ impl<'a> Drafts<'a> {
             entries: thinned(drafts, most).map(|draft| draft.finish(citer)).collect(),
             ..Lane::default()
         });
-        Group { title: title.to_owned(), lanes: lanes.collect(), lanes_left_out: all.saturating_sub(MOST_LANES) }
+        Group { title: title.to_owned(), is_problem: self.is_problem, lanes: lanes.collect(), lanes_left_out: all.saturating_sub(MOST_LANES) }
     }
 }
 
@@ -168,16 +174,25 @@ impl Chart {
         let drafted = drafts.into_iter().map(|(title, drafts)| drafts.finish(title, &citer));
         let groups = std::iter::once(findings(case, report)).chain(drafted).chain([errors::group(case)]);
         let groups = groups.filter(|group| !group.lanes.is_empty()).collect_vec();
-        let witnessed = case.coverage().iter().map(|covered| covered.from).chain(events_from(case)).min().map(millis);
-        let earliest =
-            || groups.iter().flat_map(|group| &group.lanes).flat_map(|lane| &lane.entries).map(|entry| entry.at).min();
-        let to = millis(case.now());
-        Chart { from: witnessed.or_else(earliest).unwrap_or(to), to, groups }
+        Chart { opening: opening(case, report).map(millis), to: millis(case.now()), groups }
     }
 
     pub fn is_empty(&self) -> bool {
         self.groups.is_empty()
     }
+}
+
+/// The incident: from the first fault to the end of the last. Without one, what the logs and Events span.
+fn opening(case: &Case, report: &Report) -> [Time; 2] {
+    let witnessed = case.coverage().iter().map(|covered| covered.from).chain(events_from(case)).min();
+    let witnessed = witnessed.unwrap_or(case.now() - Span::hours(24));
+    let Some((root, effect)) = main_fault(&report.findings) else { return [witnessed, case.now()] };
+    // A fault that has stood for months must not squeeze the main one, nor one that is over a fault that goes on.
+    let earliest = root.began_at.map_or(witnessed, |began| began.min(witnessed));
+    let alike = report.findings.iter().filter(|it| it.severity > Severity::Info && (effect.status.is_over() || !it.status.is_over()));
+    let periods = alike.filter_map(|it| Some((it.began_at.filter(|began| *began >= earliest)?, it.ended_at.unwrap_or(case.now()))));
+    let (from, to) = periods.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or((witnessed, case.now()));
+    [from - Span::from_seconds((to - from).as_seconds() * LEAD_IN), to]
 }
 
 /// How far back the Events reach. Older ones have expired.
@@ -219,7 +234,7 @@ fn findings(case: &Case, report: &Report) -> Group {
         }
     });
     Group {
-        title: "Findings".to_owned(),
+        title: "Findings".to_owned(), is_problem: true,
         lanes: lanes.collect(),
         lanes_left_out: dated.len().saturating_sub(MOST_LANES),
     }
