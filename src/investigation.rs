@@ -10,11 +10,11 @@ use crate::archive::Input;
 use crate::case::{Case, ObjectRef, Settings};
 use crate::index::cache::Cache;
 use crate::index::{Index, Options};
-use crate::report::{self, Report};
-use crate::rules::{Finding, RuleSet, Scope, Window};
 use crate::query::View;
 use crate::query::why::Why;
 use crate::report::html::Exhibits;
+use crate::report::{self, Report};
+use crate::rules::{Finding, RuleSet, Scope, Window};
 
 /// How a case is opened, and who hears of it.
 pub struct Opening<'a> {
@@ -67,9 +67,12 @@ impl Investigation {
         let main_cause = report::main_fault(&report.findings).and_then(|(root, effect)| {
             let at = effect.began_at.filter(|_| effect.status.is_over());
             let ask = |object: &ObjectRef| {
-                let why = Why { object: (object.kind.clone(), object.name.clone()), namespace: object.namespace.clone(), at };
+                let why =
+                    Why { object: (object.kind.clone(), object.name.clone()), namespace: object.namespace.clone(), at };
                 // An object may have a second fault, and `why` may tell that one.
-                why.answer(&view, self.findings()).ok().filter(|it| it.chain.len() > 1 && it.findings.contains(&root.id))
+                why.answer(&view, self.findings())
+                    .ok()
+                    .filter(|it| it.chain.len() > 1 && it.findings.contains(&root.id))
             };
             ask(&effect.subject).or_else(|| ask(&root.subject))
         });

@@ -151,7 +151,7 @@ impl Args {
         }
         let found = report.findings.iter().map(|finding| (finding.severity, finding.status)).collect();
         let mut prepared = self.report.prepare(&investigation, report)?;
- prepared.options.is_in_batch = true;
+        prepared.options.is_in_batch = true;
         let render = |(name, format): (&str, _)| Ok((name.to_owned(), prepared.render_for_file(format)?.into_bytes()));
         let mut files = REPORTS.into_iter().map(render).collect::<Result<Files>>()?;
         if self.upgrade_to.is_some() {

@@ -1,21 +1,21 @@
 //! Finds a look-up's case, opens it, and turns how the look-up ends into an exit code.
 
 use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
+use super::desk::Desk;
+use super::redact_args::RedactArgs;
 use super::rule_args::RuleArgs;
 use super::window_args::WindowArgs;
 use super::{Cli, Global, Outcome, use_case};
-use super::desk::Desk;
-use super::redact_args::RedactArgs;
-use clap::Parser;
 use crate::investigation::Investigation;
 use crate::query::{Miss, View};
 use crate::report::model::Timeline;
+use clap::Parser;
 
 pub const FROM_VARIABLE: &str = "MUSTREAD_FROM";
 
@@ -67,8 +67,8 @@ pub fn chosen_inputs(given: &[PathBuf]) -> Result<Vec<PathBuf>> {
 
 impl CaseArgs {
     pub fn inputs(&self) -> Result<Vec<PathBuf>> {
- chosen_inputs(&self.source.from)
-}
+        chosen_inputs(&self.source.from)
+    }
 
     pub fn look_up(
         &self,

@@ -25,8 +25,10 @@ impl Conclusion {
     pub(super) fn tell(&self, summary: &Summary, out: &Path) -> Result<Outcome> {
         let faults: Vec<_> = summary.signatures.iter().filter(|signature| signature.role != Role::History).collect();
         let mut lines = vec![summary.totals()];
-        lines
-            .extend(faults.iter().take(MOST_SIGNATURES).map(|fault| { let label = if fault.role == Role::Symptom { "symptom " } else { "" }; format!("  {label}{}: {}", fault.name, fault.sentence()) }));
+        lines.extend(faults.iter().take(MOST_SIGNATURES).map(|fault| {
+            let label = if fault.role == Role::Symptom { "symptom " } else { "" };
+            format!("  {label}{}: {}", fault.name, fault.sentence())
+        }));
         if faults.len() > MOST_SIGNATURES {
             lines.push(format!("  and {}", count(faults.len() - MOST_SIGNATURES, "more signature")));
         }

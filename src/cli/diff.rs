@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::redact_args::{RedactArgs, Screen};
 use super::rule_args::RuleArgs;
 use super::{Global, Outcome, output};
 use crate::fleet::diff::{self, Diff, Side, render};
@@ -14,7 +15,6 @@ use crate::report;
 use crate::report::DocumentFormat as Format;
 use crate::rules::{RuleSet, Scope};
 use std::sync::Arc;
-use super::redact_args::{RedactArgs, Screen};
 
 /// Compare two cases: did the fix work, or what differs from the good cluster?
 #[derive(clap::Args)]

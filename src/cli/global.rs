@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 use jiff::tz::TimeZone;
 
+use super::desk::Desk;
 use super::output;
 use crate::archive::Input;
 use crate::case::Settings;
@@ -15,7 +16,6 @@ use crate::investigation::{Investigation, Opening};
 use crate::limits::Limits;
 use crate::rules::RuleSet;
 use std::sync::Arc;
-use super::desk::Desk;
 
 /// Past this many, damaged files are only counted on stderr.
 const MOST_WARNINGS: usize = 10;

@@ -1,7 +1,5 @@
 //! The flags that shape a report, shared by `analyze` and `batch`.
 
-
-
 use anyhow::{Result, bail};
 use itertools::Itertools;
 use serde::Serialize;
@@ -11,9 +9,9 @@ use super::redact_args::{RedactArgs, Redactor};
 use crate::case::Case;
 use crate::investigation::Investigation;
 
+use crate::report::redact::{Map, Redaction};
 use crate::report::{self, Audience, Format, Options, Report};
 use crate::rules::{RuleSet, Severity, Status};
-use crate::report::redact::{Map, Redaction};
 
 /// Longer lines are hard to read, however wide the terminal.
 const WIDEST_TEXT: usize = 140;
@@ -89,7 +87,6 @@ struct Redacted {
 }
 
 impl Selection {
-
     /// A misspelt rule would give an empty report, which reads as good news.
     pub fn check(&self, rules: &RuleSet) -> Result<()> {
         match self.rule.iter().find(|name| !rules.rules.contains_key(*name)) {
@@ -108,18 +105,18 @@ impl Selection {
                     && (self.rule.is_empty() || self.rule.contains(&finding.rule))
             });
         }
-        }
+    }
 }
 
 impl ReportArgs {
     pub fn prepare<'a>(&self, investigation: &'a Investigation, mut report: Report) -> Result<Prepared<'a>> {
- let case = &investigation.case;
+        let case = &investigation.case;
         self.selection.narrow(case, &mut report);
         let options = Options {
             is_brief: self.brief,
             is_unfolded: self.all || !self.selection.rule.is_empty(),
             is_whole: self.all,
-audience: self.audience,
+            audience: self.audience,
             ..Options::default()
         };
         let learn = |redaction: &mut Redaction, map: &mut Map| {

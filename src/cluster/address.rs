@@ -72,7 +72,8 @@ fn entries(case: &Case, source: ObjectRef, key: Option<&str>) -> Vec<Variable> {
     let variable = |name: &str, value: Value, is_encoded: bool| {
         let decoded = || String::from_utf8(base64::prelude::BASE64_STANDARD.decode(value.str()).ok()?).ok();
         Some(Variable {
- sort: Sort::Environment, name: name.to_owned(),
+            sort: Sort::Environment,
+            name: name.to_owned(),
             value: if is_encoded { decoded()? } else { value.str().to_owned() },
             source: Some(source.clone()),
             place: if is_secret { object.place() } else { object.place_of(value) },
@@ -102,7 +103,9 @@ pub fn variables(case: &Case, owner: Object, container: Value) -> Vec<Variable> 
             variables.extend(found.into_iter().map(|it| Variable { name: name.clone(), ..it }));
         }
         if value.exists() {
-            variables.push(Variable { sort: Sort::Environment, name,
+            variables.push(Variable {
+                sort: Sort::Environment,
+                name,
                 value: value.str().to_owned(),
                 source: None,
                 place: owner.place_of(value),
@@ -178,9 +181,17 @@ pub fn in_files(case: &Case, pod: Object) -> Vec<Address> {
     let files = mounted.flat_map(|name| entries(case, ObjectRef::new("ConfigMap", pod.namespace(), name), None));
     let addresses = |file: Variable| {
         let from = Variable { sort: Sort::File, value: String::new(), ..file };
-        let keyed = regex!(r#"(?im)host(?:name)?["']?\s*[:=]\s*["']?([a-z0-9][a-z0-9.-]*)["',;]*\s*$"#).captures_iter(&file.value);
+        let keyed = regex!(r#"(?im)host(?:name)?["']?\s*[:=]\s*["']?([a-z0-9][a-z0-9.-]*)["',;]*\s*$"#)
+            .captures_iter(&file.value);
         let hosts = hosts_in(&file.value).chain(keyed.filter_map(|found| Some((found.get(1)?.as_str(), None))));
-        hosts.map(|(host, port)| Address { host: host.to_owned(), port, host_from: from.clone(), port_from: from.clone() }).collect_vec()
+        hosts
+            .map(|(host, port)| Address {
+                host: host.to_owned(),
+                port,
+                host_from: from.clone(),
+                port_from: from.clone(),
+            })
+            .collect_vec()
     };
     files.flat_map(addresses).collect()
 }

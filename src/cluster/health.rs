@@ -49,7 +49,7 @@ fn halted(object: Object) -> Option<(String, Place)> {
         (object.get("spec.suspend").is_true(), "is suspended", "spec.suspend"),
         (object.get("spec.paused").is_true(), "is paused", "spec.paused"),
         (object.get("spec.parallelism").int() == Some(0), "has a parallelism of zero", "spec.parallelism"),
-(workload::is_scaled_to_zero(object), "is scaled to zero", "spec.replicas"),
+        (workload::is_scaled_to_zero(object), "is scaled to zero", "spec.replicas"),
     ];
     signs.into_iter().find(|(holds, ..)| *holds).map(|(_, text, path)| (text.to_owned(), object.cite(path)))
 }

@@ -4,6 +4,7 @@
 
 mod cluster_info;
 mod insights;
+mod kernel;
 mod loose;
 mod must_gather;
 mod node_logs;
@@ -30,6 +31,8 @@ pub mod source {
     pub const KUBELET: &str = "kubelet";
     /// CRI-O or containerd.
     pub const RUNTIME: &str = "crio";
+    /// `dmesg`, or the kernel's lines in a journal.
+    pub const KERNEL: &str = "kernel";
     pub const AUDIT: &str = "audit";
     pub const TEST: &str = "test";
     /// Every container but the control plane's, where their coverage is told as one.
@@ -176,14 +179,15 @@ impl Origin {
 fn is_reserved(name: &str) -> bool {
     use source::*;
     CONTROL_PLANE.contains(&name)
-        || [KUBELET, RUNTIME, AUDIT, TEST, EVENTS, OBJECTS, JOURNAL, UNKNOWN, GATHER].contains(&name)
+        || [KUBELET, RUNTIME, KERNEL, AUDIT, TEST, EVENTS, OBJECTS, JOURNAL, UNKNOWN, GATHER].contains(&name)
         || [ALERTS, ETCD_INFO, SERVER_VERSION, HOST_CLOCK, CONTAINER_INFO, UNREAD, OWN].contains(&name)
 }
 
 /// A layout's answer for the parts of a path and the member's first bytes, if the path is one of its own.
 type Layout = fn(&[&str], &[u8]) -> Option<Origin>;
 
-const LAYOUTS: [Layout; 8] = [
+const LAYOUTS: [Layout; 9] = [
+    kernel::classify,
     must_gather::classify,
     sonobuoy::classify,
     support_bundle::classify,

@@ -40,7 +40,7 @@ pub fn classify(parts: &[&str], head: &[u8]) -> Option<Origin> {
         }
         [.., file] if file.ends_with(".yaml") && is_resource_tree(parts) => Origin::objects(),
         // A node's hardware details and the like. Some would pass for logs or objects.
-        [.., "nodes", _, "sysinfo.log" | "dmesg" | "pods_info.json"]
+        [.., "nodes", _, "sysinfo.log" | "pods_info.json"]
         | [.., "event-filter.html" | "camgi.html"]
         | [.., "aggregated-discovery-api.yaml" | "aggregated-discovery-apis.yaml"] => Origin::default(),
         _ => return None,

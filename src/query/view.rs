@@ -8,11 +8,11 @@ use jiff::tz::TimeZone;
 use serde::Serialize;
 
 use crate::case::{Case, FileId, Place};
+use crate::report::model::Timeline;
 use crate::report::{self, Citer};
 use crate::rules::Window;
 use crate::time::Time;
 use crate::wording::printable;
-use crate::report::model::Timeline;
 
 type RedactPage<'a> = dyn Fn((String, Timeline)) -> Result<(String, Timeline)> + Sync + 'a;
 
@@ -28,8 +28,14 @@ pub struct View<'a> {
 }
 
 impl<'a> View<'a> {
-    pub fn new(case: &'a Case, window: Window, zone: TimeZone, note: &'a (dyn Fn(&str) + Sync), redact_page: &'a RedactPage<'a>) -> View<'a> {
- View { case, window, zone, note, redact_page, citer: OnceLock::new() }
+    pub fn new(
+        case: &'a Case,
+        window: Window,
+        zone: TimeZone,
+        note: &'a (dyn Fn(&str) + Sync),
+        redact_page: &'a RedactPage<'a>,
+    ) -> View<'a> {
+        View { case, window, zone, note, redact_page, citer: OnceLock::new() }
     }
 
     pub fn citer(&self) -> &Citer<'a> {

@@ -27,9 +27,8 @@ pub fn commands(case: &Case, report: &Report) -> Vec<String> {
     let namespaces = namespaces.map(|name| case.command(&format!("{INSPECT}ns/{}", shell_word(name))));
     let silent = open().filter(|object| object.kind == kind::NODE.name).map(|node| node.name.as_str()).unique();
     let silent = silent.filter(|node| case.covered(source::KUBELET).all(|log| log.node != *node)).collect_vec();
-    let is_repeated = |command: &&str| {
-        command.contains(" -u kubelet") && command.split(' ').any(|word| silent.contains(&word))
-    };
+    let is_repeated =
+        |command: &&str| command.contains(" -u kubelet") && command.split(' ').any(|word| silent.contains(&word));
     let asked = faults.iter().flat_map(|finding| asked_for(finding)).filter(|command| !is_repeated(command));
     let journals = silent.iter().map(|node| journal(case, node));
     let all = basics.chain(namespaces).chain(asked.map(str::to_owned)).chain(journals).unique();
@@ -72,8 +71,10 @@ fn saved(command: String) -> String {
     if ["must-gather", INSPECT, "--output-directory", " > "].iter().any(|writes| command.contains(writes)) {
         return command;
     }
-    let is_filler = |word: &&str| word.starts_with('-') || ["", "oc", "adm", "kubectl", "ssh", "core", "sudo"].contains(word);
-    let words = command.split(|c: char| !c.is_ascii_alphanumeric() && !"-.".contains(c)).filter(|word| !is_filler(word));
+    let is_filler =
+        |word: &&str| word.starts_with('-') || ["", "oc", "adm", "kubectl", "ssh", "core", "sudo"].contains(word);
+    let words =
+        command.split(|c: char| !c.is_ascii_alphanumeric() && !"-.".contains(c)).filter(|word| !is_filler(word));
     let mut length = 0;
     let name = words.take_while_inclusive(|word| {
         length += word.len();

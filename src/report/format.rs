@@ -54,8 +54,8 @@ impl Default for Options {
             is_unfolded: false,
             is_whole: false,
             cites: false,
-audience: Audience::Engineer,
-is_in_batch: false,
+            audience: Audience::Engineer,
+            is_in_batch: false,
         }
     }
 }

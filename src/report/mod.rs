@@ -31,8 +31,8 @@ pub use coverage::damaged;
 pub use format::{Audience, DocumentFormat, Format, Options, render_timeline};
 pub use model::Report;
 pub use narrow::narrow;
-pub use verdict::main_fault;
 pub use secrets::{Secrets, mask_secrets};
+pub use verdict::main_fault;
 
 use crate::case::Case;
 use crate::rules::{self, Scope};
@@ -63,7 +63,7 @@ pub fn assemble<'a>(case: &Case, findings: impl FnOnce() -> &'a [rules::Finding]
     });
     let leads = leads.map(masked).collect();
     let mut report = Report {
- schema_version: model::SCHEMA_VERSION,
+        schema_version: model::SCHEMA_VERSION,
         cluster,
         verdict,
         findings,
@@ -71,7 +71,7 @@ pub fn assemble<'a>(case: &Case, findings: impl FnOnce() -> &'a [rules::Finding]
         clock: model::Clock { inferred: case.clock.inferred.clone() },
         coverage,
         notes: Vec::new(),
- selection: None,
+        selection: None,
     };
     report.coverage.collect = collect::commands(case, &report);
     report

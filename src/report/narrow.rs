@@ -11,7 +11,7 @@ use crate::wording::count;
 /// Leads have neither a rule nor a severity, so they go.
 pub fn narrow(case: &Case, report: &mut Report, flags: &str, is_kept: impl Fn(&Finding) -> bool) {
     report.leads.clear();
- report.selection = Some(flags.to_owned());
+    report.selection = Some(flags.to_owned());
     let all = report.findings.len();
     let dropped = report.findings.iter().filter(|finding| !is_kept(finding));
     let dropped: HashMap<String, (String, Option<String>)> = dropped

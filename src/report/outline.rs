@@ -22,7 +22,7 @@ pub struct Entry<'a> {
     /// How far below its root cause it is.
     pub depth: usize,
     pub in_full: bool,
-    is_whole: bool,
+    pub is_whole: bool,
 }
 
 impl Room {

@@ -151,7 +151,8 @@ impl Pods {
 impl Finding {
     pub fn trigger_sentence(&self) -> Option<String> {
         let change = self.trigger.as_ref()?;
-        Some(format!("{}.", change["text"].as_str()?.trim_end_matches('.')))
+        let when = change.at.map(|at| format!("At {} UTC, ", date_and_time(at))).unwrap_or_default();
+        Some(format!("{when}{}.", change.text.trim_end_matches('.')))
     }
 
     /// Its culprits and victims, where they say more than its subject does.

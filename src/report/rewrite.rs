@@ -39,7 +39,10 @@ fn visit(value: &mut Value, field: &str, change: &mut impl FnMut(&str, &mut Stri
                     || (name == "state" && is_explanation)
                     || (is_finding && matches!(name, "id" | "reason"))
             };
-            fields.iter_mut().filter(|(name, value)| value.is_object() || !is_fixed(name)).for_each(|(name, value)| visit(value, name, change));
+            fields
+                .iter_mut()
+                .filter(|(name, value)| value.is_object() || !is_fixed(name))
+                .for_each(|(name, value)| visit(value, name, change));
         }
         _ => {}
     }

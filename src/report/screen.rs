@@ -42,9 +42,10 @@ impl Printed {
     pub fn into_text(self) -> String {
         match self {
             Printed::Text(text) => text,
-            Printed::Json { values, is_indented } => {
-                values.iter().map(|value| if is_indented { format!("{value:#}\n") } else { format!("{value}\n") }).collect()
-            }
+            Printed::Json { values, is_indented } => values
+                .iter()
+                .map(|value| if is_indented { format!("{value:#}\n") } else { format!("{value}\n") })
+                .collect(),
         }
     }
 }

@@ -13,7 +13,7 @@ mod engine;
 mod errors;
 mod etcd;
 mod general;
-pub mod leads;
+mod machines;
 mod network;
 mod nodes;
 mod operators;
@@ -35,6 +35,7 @@ pub use engine::reason::{Reason, Reasons, UNKNOWN as UNKNOWN_REASON};
 pub use engine::scope::{Scope, Window};
 pub use engine::set::RuleSet;
 pub use engine::trigger;
+pub use errors::leads;
 
 use crate::case::Case;
 pub use crate::evidence::{Status, Step};
@@ -80,8 +81,8 @@ const FAMILIES: &[Family] = &[
     certificates::FAMILY,
     components::FAMILY,
     deletion::FAMILY,
-    errors::FAMILY,
     etcd::FAMILY,
+    machines::FAMILY,
     network::FAMILY,
     nodes::FAMILY,
     operators::FAMILY,
@@ -92,5 +93,6 @@ const FAMILIES: &[Family] = &[
     updates::FAMILY,
     writers::FAMILY,
     workloads::FAMILY,
+    errors::FAMILY,
     general::FAMILY,
 ];

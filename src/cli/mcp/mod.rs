@@ -121,6 +121,10 @@ impl Session<'_> {
     /// One message for what is outside and what is absent, so that a caller learns nothing of other folders.
     fn under_root(&self, path: &str) -> Result<PathBuf> {
         let within = |root: &PathBuf| root.join(path).canonicalize().ok().filter(|path| path.starts_with(root));
-        self.args.root.as_ref().and_then(within).with_context(|| format!("{path}: is not under the server's root folder"))
+        self.args
+            .root
+            .as_ref()
+            .and_then(within)
+            .with_context(|| format!("{path}: is not under the server's root folder"))
     }
 }

@@ -82,7 +82,8 @@ fn typed(name: &str, value: &Value) -> Result<Vec<String>> {
 
 impl Tools {
     pub fn new(program: Command, has_root: bool) -> Tools {
-        let program = program.mut_subcommand(analyze::NAME, |_| analyze::Args::augment_args(Command::new(analyze::NAME)));
+        let program =
+            program.mut_subcommand(analyze::NAME, |_| analyze::Args::augment_args(Command::new(analyze::NAME)));
         Tools { program, has_root }
     }
 
@@ -93,9 +94,11 @@ impl Tools {
             properties.insert(PAGE.into(), page);
             if self.has_root {
                 let about = "The files and directories of the case, relative to the server's root folder";
-                properties.insert(FROM.into(), json!({"type": "array", "items": {"type": "string"}, "description": about}));
+                properties
+                    .insert(FROM.into(), json!({"type": "array", "items": {"type": "string"}, "description": about}));
             }
-            let required = offered(command).filter(|(_, arg)| arg.is_required_set()).map(|(name, _)| name).collect_vec();
+            let required =
+                offered(command).filter(|(_, arg)| arg.is_required_set()).map(|(name, _)| name).collect_vec();
             let schema = rmcp::model::object(json!({"type": "object", "properties": properties, "required": required}));
             let about = command.get_about().map(ToString::to_string).unwrap_or_default();
             let hints = ToolAnnotations::new().read_only(true).idempotent(true).open_world(false);
@@ -106,8 +109,10 @@ impl Tools {
 
     pub fn read(&self, tool: &str, arguments: Arguments) -> Result<Call> {
         let command = self.program.find_subcommand(tool).filter(|_| TOOLS.contains(&tool));
-        let command = command.with_context(|| format!("there is no tool `{tool}`; the tools are {}", TOOLS.join(", ")))?;
-        let mut arguments: Arguments = arguments.into_iter().map(|(name, value)| (name.replace('_', "-"), value)).collect();
+        let command =
+            command.with_context(|| format!("there is no tool `{tool}`; the tools are {}", TOOLS.join(", ")))?;
+        let mut arguments: Arguments =
+            arguments.into_iter().map(|(name, value)| (name.replace('_', "-"), value)).collect();
         let mut take = |name: &str| arguments.remove(name).map_or(Ok(Vec::new()), |value| typed(name, &value));
         let from = if self.has_root { take(FROM)? } else { Vec::new() };
         let page = take(PAGE)?.first().map_or(Some(1), |page| page.parse().ok().filter(|page| *page > 0));
@@ -117,7 +122,9 @@ impl Tools {
         for (name, arg) in offered(command) {
             for value in take(&name)? {
                 match (arg.get_action(), value.as_str()) {
-                    _ if arg.is_positional() && name == "object" => words.extend(value.split_whitespace().map(Into::into)),
+                    _ if arg.is_positional() && name == "object" => {
+                        words.extend(value.split_whitespace().map(Into::into))
+                    }
                     _ if arg.is_positional() => words.push(value),
                     (ArgAction::SetTrue, "true") => flags.push(format!("--{name}")),
                     (ArgAction::SetTrue, "false") => {}

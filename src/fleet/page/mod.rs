@@ -12,7 +12,8 @@ use crate::report::html::{ADDRESS_SCRIPT, content_security_policy};
 use crate::wording::printable;
 
 const STYLE: &str = include_str!("index.css");
-static SCRIPT: LazyLock<String> = LazyLock::new(|| [ADDRESS_SCRIPT, include_str!("plot.js"), include_str!("index.js")].concat());
+static SCRIPT: LazyLock<String> =
+    LazyLock::new(|| [ADDRESS_SCRIPT, include_str!("plot.js"), include_str!("index.js")].concat());
 
 #[derive(Template)]
 #[template(path = "fleet/page/index.html")]

@@ -7,7 +7,6 @@ use anyhow::Result;
 use super::{Role, Row, Signature, Summary};
 use crate::report::markdown::escape;
 
-
 const EXAMPLES: usize = 3;
 
 pub fn write(summary: &Summary, out: &mut dyn Write) -> Result<()> {
@@ -38,7 +37,7 @@ pub fn write(summary: &Summary, out: &mut dyn Write) -> Result<()> {
         let answer =
             case.upgrade.as_ref().map(|_| format!(" [{}]({}/health.md) |", escape(&case.readiness()), case.folder));
         let answer = answer.unwrap_or_default();
-let damage = case.damage().map(|damage| format!(". **Damaged:** {}", escape(&damage))).unwrap_or_default();
+        let damage = case.damage().map(|damage| format!(". **Damaged:** {}", escape(&damage))).unwrap_or_default();
         let Row { critical, warning, .. } = case;
         writeln!(
             out,

@@ -95,7 +95,7 @@ pub fn write(folder: &Folder, shard: Option<Shard>) -> Result<Summary> {
                 write_findings(&row, &report, out)?;
                 tallies.add(cases.len(), &report.findings);
                 row.has_fault = record.found.iter().any(|(severity, _)| *severity > Severity::Info);
- found.extend(record.found);
+                found.extend(record.found);
                 row.describe(report);
                 if record.files.contains_key(HEALTH) {
                     let path = folder.root().join(name).join(HEALTH);
@@ -144,7 +144,8 @@ impl Row {
         let kubernetes =
             cluster.kubernetes_version.map(|version| format!("Kubernetes {}", version.trim_start_matches('v')));
         self.damaged_files = coverage.damaged.len();
-        self.damage = coverage.damaged.first().map(|file| format!("{} {}", file.path, file.problem)).unwrap_or_default();
+        self.damage =
+            coverage.damaged.first().map(|file| format!("{} {}", file.path, file.problem)).unwrap_or_default();
         (self.selection, self.verdict) = (selection, verdict.into_iter().next().unwrap_or_default());
         self.cluster = cluster.name.unwrap_or_default();
         self.version = cluster.version.or(kubernetes).unwrap_or_default();
@@ -197,7 +198,12 @@ impl Row {
     /// The words by which the page's filter knows it.
     pub fn tags(&self) -> String {
         let is_quiet = !self.has_fault && self.result() == "analysed";
-        let tags = [("fault", self.has_fault), ("unresolved", self.unresolved > 0), ("quiet", is_quiet), (self.result(), true)];
+        let tags = [
+            ("fault", self.has_fault),
+            ("unresolved", self.unresolved > 0),
+            ("quiet", is_quiet),
+            (self.result(), true),
+        ];
         tags.iter().filter(|(_, holds)| *holds).map(|(tag, _)| tag).join(" ")
     }
 }
@@ -240,8 +246,13 @@ impl Summary {
             return format!("No cases{shard}.");
         }
         let selections = self.cases.iter().filter_map(|case| case.selection.as_ref()).unique().join(" or ");
-        let counted = if selections.is_empty() { selections } else { format!(" Only findings that pass {selections} are counted.") };
-        format!("{}{shard}: {}. Faults were found in {}, and are unresolved in {}.{}{counted}",
+        let counted = if selections.is_empty() {
+            selections
+        } else {
+            format!(" Only findings that pass {selections} are counted.")
+        };
+        format!(
+            "{}{shard}: {}. Faults were found in {}, and are unresolved in {}.{}{counted}",
             count(self.cases.len(), "case"),
             list(results, 3),
             number(&|case| case.critical + case.warning > 0),

@@ -138,7 +138,10 @@ impl Tallies {
                 _ if 2 * tally.root_cases.len() >= tally.cases.len() => Role::RootCause,
                 _ => Role::Symptom,
             };
-            Signature { name, role, rule: tally.rule,
+            Signature {
+                name,
+                role,
+                rule: tally.rule,
                 reasons: tally.reasons,
                 severity: tally.severity.unwrap_or(Severity::Info),
                 out_of: analysed.len(),
@@ -160,9 +163,7 @@ impl Tallies {
                 last_seen: dates.max(),
             }
         };
-        let rank = |signature: &Signature| {
-            (signature.role, Reverse((signature.cases.len(), signature.severity)))
-        };
+        let rank = |signature: &Signature| (signature.role, Reverse((signature.cases.len(), signature.severity)));
         self.0.into_iter().map(signature).sorted_by_key(rank).collect()
     }
 }
@@ -194,7 +195,12 @@ fn median((of, mut values): (String, Vec<f64>)) -> Option<Measure> {
 }
 
 fn commonest(cases: CasesBy) -> Vec<(String, usize)> {
- cases.into_iter().map(|(name, cases)| (name, cases.len())).sorted_by_key(|(_, number)| Reverse(*number)).take(MOST_LISTED).collect()
+    cases
+        .into_iter()
+        .map(|(name, cases)| (name, cases.len()))
+        .sorted_by_key(|(_, number)| Reverse(*number))
+        .take(MOST_LISTED)
+        .collect()
 }
 
 impl Signature {
@@ -235,8 +241,9 @@ impl Signature {
 
     /// A label and a text for each thing that is known besides.
     pub fn details(&self) -> Vec<(&'static str, String)> {
-        let counted =
-            |items: &[(String, usize)]| items.iter().map(|(name, number)| format!("{name} ({})", count(*number, "case"))).join("; ");
+        let counted = |items: &[(String, usize)]| {
+            items.iter().map(|(name, number)| format!("{name} ({})", count(*number, "case"))).join("; ")
+        };
         let details = [
             ("Caused by", counted(&self.caused_by)),
             ("About", counted(&self.subjects)),

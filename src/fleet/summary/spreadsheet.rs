@@ -31,7 +31,7 @@ pub fn cases(summary: &Summary, out: &mut dyn Write) -> Result<()> {
         ("signatures", &|case| text(&signatures(case))),
         ("error", &|case| text(case.error.as_deref().unwrap_or_default())),
         ("folder", &|case| text(&case.folder)),
- ("damage", &|case| text(&case.damage().unwrap_or_default())),
+        ("damage", &|case| text(&case.damage().unwrap_or_default())),
     ];
     let of_update: &[Column<Row>] = &[
         ("upgrade_to", &|case| case.upgrade.iter().map(|it| text(&it.to)).collect()),
@@ -56,7 +56,7 @@ pub fn signatures(summary: &Summary, out: &mut dyn Write) -> Result<()> {
         ("first_seen", &|signature| time(signature.first_seen)),
         ("last_seen", &|signature| time(signature.last_seen)),
         ("reason", &|signature| text(&signature.reason())),
- ("is_root_cause", &|signature| (signature.role == Role::RootCause).to_string()),
+        ("is_root_cause", &|signature| (signature.role == Role::RootCause).to_string()),
     ];
     table(columns, &summary.signatures, out)
 }

@@ -18,7 +18,8 @@ struct Prevention {
 }
 
 static PREVENTION: LazyLock<HashMap<String, String>> = LazyLock::new(|| {
-    let file: HashMap<String, Vec<Prevention>> = toml::from_str(include_str!("prevention.toml")).expect("a valid table");
+    let file: HashMap<String, Vec<Prevention>> =
+        toml::from_str(include_str!("prevention.toml")).expect("a valid table");
     let entries = file.into_values().flatten();
     entries.flat_map(|it| it.rules.into_iter().map(move |rule| (rule, it.advice.clone()))).collect()
 });

@@ -45,7 +45,9 @@ impl Block {
             Block::Heading(level, text) => format!("{} {}", "#".repeat(*level), escape(text)),
             Block::Paragraph(text) => sentence(text),
             Block::List(items) => bullets(items.iter().map(|item| sentence(item))),
-            Block::Steps(items) => (1..).zip(items).map(|(number, item)| format!("{number}. {}", sentence(item))).join("\n"),
+            Block::Steps(items) => {
+                (1..).zip(items).map(|(number, item)| format!("{number}. {}", sentence(item))).join("\n")
+            }
             Block::Timeline(rows) => table(["Time (UTC)", "What happened"], rows.clone()),
             Block::Code(lines) => code_block(lines),
         }

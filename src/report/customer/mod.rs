@@ -22,7 +22,10 @@ const MOST_LISTED: usize = 20;
 
 pub fn analysis(report: &Report) -> Document {
     let cluster = &report.cluster;
-    let title = cluster.name.as_ref().map_or("Root cause analysis".to_owned(), |name| format!("Root cause analysis for cluster {name}"));
+    let title = cluster
+        .name
+        .as_ref()
+        .map_or("Root cause analysis".to_owned(), |name| format!("Root cause analysis for cluster {name}"));
     let collected = cluster.gathered_at.map(|at| format!("data collected {} UTC", date_and_time(at)));
     let mut document = Document::new(title, cluster.identity().into_iter().chain(collected).join(" · "));
     let faults = trees(&report.findings).into_iter().map(Fault::of).filter(|fault| !fault.alarms.is_empty());
@@ -32,11 +35,20 @@ pub fn analysis(report: &Report) -> Document {
     faults.sort_by_key(|fault| !fault.is_open());
     let (told, others) = faults.split_at(if told == 0 { faults.len() } else { told }.min(MOST_FAULTS));
     match told {
-        [] => document.section(2, "Result", [Block::List(report.verdict.iter().filter_map(|line| for_customer(line)).collect())]),
+        [] => document.section(
+            2,
+            "Result",
+            [Block::List(report.verdict.iter().filter_map(|line| for_customer(line)).collect())],
+        ),
         [fault] => fault.tell(&mut document, 2, &mut cited),
         _ => {
-            let lead = Block::Paragraph(format!("We found {}. None of them explains another.", count(told.len(), "fault")));
-            document.section(2, "Summary", [lead, Block::Steps(told.iter().map(|fault| headline(fault.root)).collect())]);
+            let lead =
+                Block::Paragraph(format!("We found {}. None of them explains another.", count(told.len(), "fault")));
+            document.section(
+                2,
+                "Summary",
+                [lead, Block::Steps(told.iter().map(|fault| headline(fault.root)).collect())],
+            );
             for (number, fault) in (1..).zip(told) {
                 document.blocks.push(Block::Heading(2, format!("Fault {number}: {}", fault.root.title)));
                 fault.tell(&mut document, 3, &mut cited);
@@ -46,7 +58,9 @@ pub fn analysis(report: &Report) -> Document {
     let listed = others.iter().take(MOST_LISTED).map(|fault| format!("{} {}", headline(fault.root), fault.period()));
     let more = others.len().checked_sub(MOST_LISTED + 1).map(|more| format!("And {} more.", more + 1));
     document.section(2, "Also seen", [Block::List(listed.chain(more).collect())]);
-    let lines = (1..).zip(cited).flat_map(|(number, line)| [format!("[{number}] {}, line {}", line.path, line.line), format!("    {}", line.text)]);
+    let lines = (1..).zip(cited).flat_map(|(number, line)| {
+        [format!("[{number}] {}, line {}", line.path, line.line), format!("    {}", line.text)]
+    });
     document.section(2, "Appendix: evidence", [Block::Code(lines.collect())]);
     if !report.coverage.collect.is_empty() {
         let request = Block::Paragraph(collect::REQUEST.to_owned());
@@ -96,7 +110,8 @@ impl<'a> Fault<'a> {
         };
         document.section(level, "Impact", [Block::List(self.impact())]);
         document.section(level, "Start and end", [Block::Paragraph(self.period())]);
-        let trigger = root.trigger_sentence().unwrap_or_else(|| "The data shows no change that set this off.".to_owned());
+        let trigger =
+            root.trigger_sentence().unwrap_or_else(|| "The data shows no change that set this off.".to_owned());
         document.section(level, "Trigger", [Block::Paragraph(trigger)]);
         let proof = marks(&mut root.evidence.iter().take(MOST_CITED));
         let cause = [headline(root), format!("{}{proof}", root.summary)].map(Block::Paragraph);
@@ -114,18 +129,22 @@ impl<'a> Fault<'a> {
 
     fn impact(&self) -> Vec<String> {
         let effects = self.symptoms().map(headline).unique().collect_vec();
-        let more = effects.len().checked_sub(MOST_EFFECTS + 1).map(|more| format!("And {}.", count(more + 1, "more effect")));
+        let more =
+            effects.len().checked_sub(MOST_EFFECTS + 1).map(|more| format!("And {}.", count(more + 1, "more effect")));
         let own = effects.is_empty().then(|| headline(self.root));
         let victims = self.all().flat_map(|finding| &finding.affected).filter(|it| **it != self.root.subject);
         let victims = victims.cloned().sorted().dedup().collect_vec();
-        let victims = (!victims.is_empty()).then(|| format!("Affected: {}.", prose::objects(&victims)));
+        let victims =
+            (!victims.is_empty()).then(|| format!("Affected: {}.", prose::objects(&victims, prose::MOST_NAMES)));
         own.into_iter().chain(effects.into_iter().take(MOST_EFFECTS)).chain(more).chain(victims).collect()
     }
 
     fn period(&self) -> String {
         let told = |time: Time| format!("{} UTC", date_and_time(time));
         let start = self.all().filter_map(|finding| finding.began_at).min();
-        let start = start.map_or("The data does not show when it began.".to_owned(), |at| format!("The first sign of it is at {}.", told(at)));
+        let start = start.map_or("The data does not show when it began.".to_owned(), |at| {
+            format!("The first sign of it is at {}.", told(at))
+        });
         let end = self.alarms.iter().filter_map(|finding| finding.ended_at).max();
         let is_in = |status| self.alarms.iter().any(|finding| finding.status == status);
         let end = match end {
@@ -144,7 +163,8 @@ impl<'a> Fault<'a> {
             steps.iter().find(|step| step.offset_seconds == 0.0).or(steps.first())
         };
         // Steps without a date can be ordered only within one finding.
-        let effects = self.symptoms().filter_map(key).filter(|step| step.at.is_some()).take(MOST_STEPS / 3).collect_vec();
+        let effects =
+            self.symptoms().filter_map(key).filter(|step| step.at.is_some()).take(MOST_STEPS / 3).collect_vec();
         let own = self.root.timeline.rows(MOST_STEPS - effects.len()).into_iter().filter_map(|row| match row {
             super::outline::Row::Step(step) => Some(step),
             super::outline::Row::LeftOut(_) => None,

@@ -58,5 +58,5 @@ fn around(case: &Case, file: FileId, cited: &Evidence) -> Context {
     let mut lines = lines.iter().map(|line| shorten(line, LONGEST_LINE).into_owned());
     let before = lines.by_ref().take(cited.line.saturating_sub(first) as usize).collect();
     let indent = lines.next().unwrap_or_default().chars().take_while(|c| c.is_whitespace()).collect();
- Context { short: cited.short.clone(), before, indent, after: lines.collect() }
+    Context { short: cited.short.clone(), before, indent, after: lines.collect() }
 }

@@ -9,9 +9,9 @@ use crate::case::Case;
 use crate::cluster::ailment::Degree;
 use crate::cluster::alert::Alert;
 use crate::report::model::Finding;
+use crate::report::why::Explanation;
 use crate::report::{Report, masked};
 use crate::rules::Severity;
-use crate::report::why::Explanation;
 use crate::wording::list;
 
 const MOST_INPUTS: usize = 3;
@@ -46,7 +46,13 @@ impl Exhibits {
             || case.clock.is_dated.then(|| masked(Chart::of(case, report))),
             || rayon::join(|| masked(health::panels(case)), || context::gather(case, report)),
         );
-        Exhibits { case: list(case.indexes().iter().map(|index| &index.input), MOST_INPUTS), main_cause: masked(main_cause), panels, contexts, chart }
+        Exhibits {
+            case: list(case.indexes().iter().map(|index| &index.input), MOST_INPUTS),
+            main_cause: masked(main_cause),
+            panels,
+            contexts,
+            chart,
+        }
     }
 }
 

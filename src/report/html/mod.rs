@@ -15,8 +15,8 @@ use itertools::Itertools;
 
 pub use self::exhibits::Exhibits;
 use self::exhibits::Tone;
-pub use self::policy::content_security_policy;
 use self::opening::Opening;
+pub use self::policy::content_security_policy;
 use self::story::{Citation, Contexts, Sentence, Steps, Story};
 use super::model::Timeline;
 use super::outline::{Outline, Room, left_out};
@@ -42,8 +42,8 @@ const STYLE: &str = concat!(
 const SCRIPT: &str = concat!(
     include_str!("assets/dom.js"),
     include_str!("assets/address.js"),
- include_str!("assets/search.js"),
- include_str!("assets/clock.js"),
+    include_str!("assets/search.js"),
+    include_str!("assets/clock.js"),
     include_str!("assets/view.js"),
     include_str!("assets/track.js"),
     include_str!("assets/entries.js"),
@@ -91,8 +91,8 @@ pub fn render(report: &Report, exhibits: &Exhibits, options: &Options) -> Result
     let chart = chart.map(|json| json.replace('<', "\\u003c"));
     finish(&ReportPage {
         title: if report.cluster.name.is_some() { report.cluster.heading() } else { exhibits.case.clone() },
- opening: Opening::of(report, &outline),
- is_in_batch: options.is_in_batch,
+        opening: Opening::of(report, &outline),
+        is_in_batch: options.is_in_batch,
         report,
         exhibits,
         outline: &outline,

@@ -78,7 +78,7 @@ impl<'a> Citation<'a> {
         let numbered = (cited.line.saturating_sub(before.len() as u32)..=u32::MAX).zip(texts);
         let lines = numbered.map(|(number, text)| (number, text.as_str(), number == cited.line)).collect();
         let indent = contexts.get(&*cited.short).map_or("", |found| &found.indent);
- Citation { cited, lines, indent, command: format!("mustread show {}", shell_word(&cited.short)) }
+        Citation { cited, lines, indent, command: format!("mustread show {}", shell_word(&cited.short)) }
     }
 }
 

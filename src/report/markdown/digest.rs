@@ -21,7 +21,8 @@ pub fn overview(report: &Report) -> String {
     let (faults, others): (Vec<_>, Vec<_>) = trees(&report.findings).into_iter().partition(matters);
     for (root, symptoms) in faults.iter().filter_map(|tree| tree.split_first()) {
         let cited = root.citations().next().map(|line| format!("Evidence: {} {}", code(&line.short), code(&line.text)));
-        let more = symptoms.len().checked_sub(MOST_SYMPTOMS + 1).map(|more| format!("{} more, which its id lists", more + 1));
+        let more =
+            symptoms.len().checked_sub(MOST_SYMPTOMS + 1).map(|more| format!("{} more, which its id lists", more + 1));
         let symptoms = symptoms.iter().take(MOST_SYMPTOMS).map(|symptom| format!("Symptom: {}", listed(symptom)));
         blocks.extend([
             format!("## Root cause: {}", listed(root)),
@@ -29,7 +30,8 @@ pub fn overview(report: &Report) -> String {
             bullets(cited.into_iter().chain(symptoms).chain(more)),
         ]);
     }
-    let missing = report.coverage.missing.iter().map(|it| format!("{}, for {}", escape(&it.source), escape(&it.matters_for)));
+    let missing =
+        report.coverage.missing.iter().map(|it| format!("{}, for {}", escape(&it.source), escape(&it.matters_for)));
     blocks.extend([
         section("## Leads\n\nErrors that no rule explains. They are not diagnoses.", leads(&report.leads)),
         section("## Not collected", bullets(missing)),
@@ -44,7 +46,7 @@ pub fn finding(report: &Report, id: &str) -> Option<String> {
     let finding = report.findings.iter().find(|finding| finding.id == id)?;
     let causes = report.findings.iter().filter(|other| finding.caused_by.contains(&other.id));
     let symptoms = report.findings.iter().filter(|other| other.caused_by.contains(&finding.id));
-    let mut blocks = story(&Entry { finding, depth: 0, in_full: true }, Vec::new());
+    let mut blocks = story(&Entry { finding, depth: 0, in_full: true, is_whole: false }, Vec::new());
     blocks.push(section("**Caused by**", bullets(causes.map(listed))));
     blocks.push(section("**Symptoms**", bullets(symptoms.map(listed))));
     Some(document(blocks))

@@ -29,7 +29,11 @@ pub fn render(report: &Report, options: &Options) -> String {
     };
     blocks.extend(report.notes.iter().map(|note| escape(note)));
     if !options.is_brief && !report.coverage.collect.is_empty() {
-        blocks.extend([format!("## {}", collect::HEADING), collect::REQUEST.to_owned(), code_block(&report.coverage.collect)]);
+        blocks.extend([
+            format!("## {}", collect::HEADING),
+            collect::REQUEST.to_owned(),
+            code_block(&report.coverage.collect),
+        ]);
     }
     document(blocks)
 }

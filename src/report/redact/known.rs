@@ -8,9 +8,9 @@ use super::map::{Class, Map};
 use super::shapes::{is_person, is_shared};
 use crate::case::{Case, Kind, Object, kind};
 use crate::layout::source;
+use crate::report::Report;
 use crate::report::citation::short_node_name;
 use crate::signature;
-use crate::report::Report;
 
 const CONFIG: &str = "config.openshift.io";
 /// A name this short is more often a word than the cluster.
@@ -128,7 +128,8 @@ fn cluster(case: &Case, map: &mut Map) {
     let domains = domains.chain(of_routes.into_iter().map(|domain| domain.trim_start_matches("apps."))).collect_vec();
     let names = texts(&infrastructure, &["status.infrastructureName"]);
     let first_labels = domains.iter().filter_map(|domain| domain.split('.').next());
-    let first_labels = first_labels.filter(|label| label.len() >= SHORTEST_CLUSTER_NAME && !["openshift", "cluster"].contains(label));
+    let first_labels =
+        first_labels.filter(|label| label.len() >= SHORTEST_CLUSTER_NAME && !["openshift", "cluster"].contains(label));
     if let Some(name) = names.first() {
         add_cluster(map, &std::iter::once(*name).chain(first_labels).collect_vec());
     }

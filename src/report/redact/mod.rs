@@ -58,7 +58,9 @@ impl Redaction {
         let is_api_name =
             |kind: &str| ["CustomResourceDefinition", "APIService", "Finalizer", "Taint", "Webhook"].contains(&kind);
         let parties = report.findings.iter().flat_map(|finding| finding.culprits.iter().chain([&finding.subject]));
-        self.spare(parties.filter(|object| is_api_name(&object.kind)).filter_map(|object| object.name.split('/').next()));
+        self.spare(
+            parties.filter(|object| is_api_name(&object.kind)).filter_map(|object| object.name.split('/').next()),
+        );
     }
 
     /// Each name, and the group that it ends in.
@@ -87,7 +89,8 @@ impl Redaction {
             domains.for_each(|domain| known::add_domain(map, domain));
             shapes::users(text).for_each(|user| known::add_person(map, user));
         });
-        let is_name = |class| is_hidden(class) && !matches!(class, Class::Ipv4 | Class::Ipv6 | Class::Mac | Class::Host);
+        let is_name =
+            |class| is_hidden(class) && !matches!(class, Class::Ipv4 | Class::Ipv6 | Class::Mac | Class::Host);
         let names = map.entries().filter(|(class, ..)| is_name(*class)).map(|(class, name, _)| (class, name));
         let (classes, names): (Vec<Class>, Vec<&str>) = names.flat_map(with_tails).unzip();
         let names = AhoCorasick::builder().ascii_case_insensitive(true).build(names)?;

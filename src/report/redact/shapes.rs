@@ -8,14 +8,14 @@ use regex::{Regex, regex};
 
 use super::map::Class;
 
-
 /// The platform's and its vendors' names, which are the same in every cluster.
 const PUBLIC: &str = "k8s.io x-k8s.io kubernetes.io openshift.io openshift.com openshift.org coreos.com redhat.com redhat.io \
     quay.io docker.io ghcr.io gcr.io github.com golang.org gopkg.in uber.org etcd.io opentelemetry.io prometheus.io cncf.io \
     ovn.org metal3.io operatorframework.io w3.org svc cluster.local localhost kubernetes.default \
     must-gather.local inspect.local csi.aws.com csi.azure.com storage.gke.io googleapis.com";
 /// The endings that mark a host wherever it stands, besides a country's. Newer ones are also the names of fields.
-const ENDINGS: &str = "com net org edu gov mil int biz cloud dev local internal lan corp intra intranet home localdomain example";
+const ENDINGS: &str =
+    "com net org edu gov mil int biz cloud dev local internal lan corp intra intranet home localdomain example";
 /// Countries' endings that are more often those of files.
 const FILE_ENDINGS: &str = "sh py rs md so cc ps pm pl tf mk ml am id ms gs";
 
@@ -54,7 +54,8 @@ pub fn users(text: &str) -> impl Iterator<Item = &str> {
 
 /// The domain of a cluster, wherever its API or one of its routes is named.
 pub fn cluster_domains(text: &str) -> impl Iterator<Item = &str> {
-    let hosts = regex!(r"(?-u)(?:(?:^|(?u:[^0-9A-Za-z_.-]))api(?:-int)?|\.apps)\.((?:[a-z0-9][a-z0-9-]*\.)+([a-z]{2,}))\b");
+    let hosts =
+        regex!(r"(?-u)(?:(?:^|(?u:[^0-9A-Za-z_.-]))api(?:-int)?|\.apps)\.((?:[a-z0-9][a-z0-9-]*\.)+([a-z]{2,}))\b");
     let is_domain = |domain: &str, ending| {
         let is_service = domain.ends_with(".svc") || domain.ends_with("cluster.local");
         !is_service && !is_shared(domain) && (is_one_of(ENDINGS, ending) || is_country(ending))
@@ -160,7 +161,8 @@ fn is_host(before: &str, word: &str, after: &str) -> bool {
     let word = word.to_ascii_lowercase();
     let ending = word.rsplit('.').next().unwrap_or_default();
     let is_addressed = before.ends_with("://") || before.ends_with("lookup ");
-    let is_long = word.matches('.').count() > 1 && !regex!(r"(?:^|\.)(?:spec|status|metadata|items|data)\.").is_match(&word);
+    let is_long =
+        word.matches('.').count() > 1 && !regex!(r"(?:^|\.)(?:spec|status|metadata|items|data)\.").is_match(&word);
     let has_port = regex!(r"^:[0-9/]").is_match(after);
     let has_host_ending = || match ending {
         _ if is_one_of(ENDINGS, ending) => true,

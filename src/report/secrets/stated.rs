@@ -36,7 +36,10 @@ fn values(case: &Case) -> Vec<String> {
         }
         values.extend(secret.get("stringData").entries().map(|(_, value)| value.str().trim().to_owned()));
     }
-    let workloads = [kind::POD].into_iter().chain(kind::WORKLOADS.iter().flat_map(|name| case.kinds_named(name))).flat_map(|kind| case.objects(kind));
+    let workloads = [kind::POD]
+        .into_iter()
+        .chain(kind::WORKLOADS.iter().flat_map(|name| case.kinds_named(name)))
+        .flat_map(|kind| case.objects(kind));
     let containers = workloads.flat_map(|workload| CONTAINERS.iter().flat_map(move |path| workload.get(path).items()));
     let variables = containers.flat_map(|container| container.key("env").items());
     values.extend(variables.filter_map(|variable| telling(variable.key("name").str(), variable.key("value").str())));

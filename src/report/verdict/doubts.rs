@@ -44,7 +44,10 @@ pub fn all(grounds: &Grounds) -> Vec<String> {
     };
     let old = named(&old).map(|names| format!("Unwell at the gather, for no reason that a rule knows: {names}."));
     let new = named(&new).map(|names| format!("Unwell for only a few minutes, which is too new to judge: {names}."));
-    old.into_iter().chain(error(grounds)).chain(new.into_iter().chain(noticed).reduce(|new, noticed| format!("{new} {noticed}"))).collect()
+    old.into_iter()
+        .chain(error(grounds))
+        .chain(new.into_iter().chain(noticed).reduce(|new, noticed| format!("{new} {noticed}")))
+        .collect()
 }
 
 fn unwell(&Grounds { case, scope, found, .. }: &Grounds) -> Vec<Unwell> {

@@ -1,5 +1,5 @@
-use crate::parse::pasted::Detail;
 use crate::cluster::quantity::{amount, quantity};
+use crate::parse::pasted::Detail;
 use crate::rules::prelude::*;
 
 pub const RULE: Net = Net {

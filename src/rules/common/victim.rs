@@ -54,8 +54,9 @@ pub fn victims<'a>(
             sightings.retain(|sighting| sighting.is_state() || created.is_none_or(|created| sighting.until >= created));
             // A log whose clock runs ahead must not displace what the object states.
             let episodes = Episode::split(sightings, EPISODE_GAP).into_iter();
-            let is_current =
-                |episode: &Episode<Troubled>| episode.sightings.iter().any(|it| it.is_state() && it.until >= case.now());
+            let is_current = |episode: &Episode<Troubled>| {
+                episode.sightings.iter().any(|it| it.is_state() && it.until >= case.now())
+            };
             let mut sightings = episodes.max_by_key(is_current)?.sightings;
             sightings.sort_by_key(|seen| (seen.until, seen.is_state()));
             let telling = *sightings.last()?;

@@ -1,5 +1,5 @@
 use super::explained::Explained;
-use {self, Repeated, Weight, gist};
+use super::repeated::{self, Repeated, Weight, gist};
 use super::shortage::{self, Shortage};
 use crate::case::errors::Minute;
 use crate::rules::prelude::*;

@@ -3,7 +3,7 @@
 /** Hides the findings, leads and steps that a query does not match. */
 class Search {
   constructor() {
-    this.items = everyOne(".finding, .lead, .alone .steps > li");
+    this.items = everyOne(".finding, .lead, .alone .steps > li, .alone tbody tr");
     /** @type {WeakMap<Element, string>} */
     this.texts = new WeakMap();
   }

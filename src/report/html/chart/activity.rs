@@ -52,7 +52,16 @@ pub fn control_plane(case: &Case) -> Drafts<'_> {
         let lane =
             [source::CONTROLLER_MANAGER, source::SCHEDULER].into_iter().find(|lease| **lease == *event.object_name);
         if let Some((lane, at)) = lane.zip(event.last) {
-            drafts.add(lane, [Draft::new(at, if event.text().ends_with("stopped leading") { Tone::Warn } else { Tone::Note }, "Lease", event.text(), event.place)]);
+            drafts.add(
+                lane,
+                [Draft::new(
+                    at,
+                    if event.text().ends_with("stopped leading") { Tone::Warn } else { Tone::Note },
+                    "Lease",
+                    event.text(),
+                    event.place,
+                )],
+            );
         }
     }
     drafts.covered = super::errors::periods(case);
@@ -120,7 +129,7 @@ pub fn tests(case: &Case) -> Drafts<'_> {
 
 /// A lane for each reason, with a mark where an Event first and last happened.
 pub fn warnings(case: &Case) -> Drafts<'_> {
- let mut drafts = Drafts { is_problem: true, ..Drafts::default() };
+    let mut drafts = Drafts { is_problem: true, ..Drafts::default() };
     for event in case.events().filter(|event| event.is_warning) {
         let Some((first, last)) = event.span() else { continue };
         let fields = event.fields();

@@ -48,7 +48,12 @@ pub fn group(case: &Case) -> Group {
         rate: Some(binned(&counts)),
         ..Lane::default()
     });
-    Group { title: "Error lines".to_owned(), is_problem: true, lanes: lanes.collect(), lanes_left_out: all.saturating_sub(MOST_LANES) }
+    Group {
+        title: "Error lines".to_owned(),
+        is_problem: true,
+        lanes: lanes.collect(),
+        lanes_left_out: all.saturating_sub(MOST_LANES),
+    }
 }
 
 /// `counts` is in order of time.

@@ -136,7 +136,12 @@ impl<'a> Drafts<'a> {
             entries: thinned(drafts, most).map(|draft| draft.finish(citer)).collect(),
             ..Lane::default()
         });
-        Group { title: title.to_owned(), is_problem: self.is_problem, lanes: lanes.collect(), lanes_left_out: all.saturating_sub(MOST_LANES) }
+        Group {
+            title: title.to_owned(),
+            is_problem: self.is_problem,
+            lanes: lanes.collect(),
+            lanes_left_out: all.saturating_sub(MOST_LANES),
+        }
     }
 }
 
@@ -189,8 +194,12 @@ fn opening(case: &Case, report: &Report) -> [Time; 2] {
     let Some((root, effect)) = main_fault(&report.findings) else { return [witnessed, case.now()] };
     // A fault that has stood for months must not squeeze the main one, nor one that is over a fault that goes on.
     let earliest = root.began_at.map_or(witnessed, |began| began.min(witnessed));
-    let alike = report.findings.iter().filter(|it| it.severity > Severity::Info && (effect.status.is_over() || !it.status.is_over()));
-    let periods = alike.filter_map(|it| Some((it.began_at.filter(|began| *began >= earliest)?, it.ended_at.unwrap_or(case.now()))));
+    let alike = report
+        .findings
+        .iter()
+        .filter(|it| it.severity > Severity::Info && (effect.status.is_over() || !it.status.is_over()));
+    let periods = alike
+        .filter_map(|it| Some((it.began_at.filter(|began| *began >= earliest)?, it.ended_at.unwrap_or(case.now()))));
     let (from, to) = periods.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or((witnessed, case.now()));
     [from - Span::from_seconds((to - from).as_seconds() * LEAD_IN), to]
 }
@@ -234,7 +243,8 @@ fn findings(case: &Case, report: &Report) -> Group {
         }
     });
     Group {
-        title: "Findings".to_owned(), is_problem: true,
+        title: "Findings".to_owned(),
+        is_problem: true,
         lanes: lanes.collect(),
         lanes_left_out: dated.len().saturating_sub(MOST_LANES),
     }
