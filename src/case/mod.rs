@@ -15,6 +15,7 @@ mod gather;
 mod host_clock;
 mod identity;
 pub mod kind;
+pub mod names;
 mod object;
 mod objects;
 mod signal;

@@ -5,9 +5,11 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::names::workload_by_name;
 use super::{Case, FileId, Kind, Place};
 use crate::parse::document::Value;
 use crate::parse::object::{Header, Lines};
+use crate::parse::pasted::Detail;
 use crate::time::{Span, Time};
 
 /// An API object, or a `Component`, `AdmissionPlugin`, `Webhook`, `Taint`, `Finalizer`, `Image`, `Alert` or `Test`.
@@ -217,7 +219,10 @@ impl<'a> Object<'a> {
     /// What a user deployed: a pod's Deployment, StatefulSet, DaemonSet or CronJob. A bare or static pod is its own.
     pub fn workload(self) -> ObjectRef {
         let is_workload = |owner: &ObjectRef| super::kind::WORKLOADS.contains(&&*owner.kind);
-        let Some(owner) = self.owner().filter(is_workload) else { return self.reference() };
+        let Some(owner) = self.owner().filter(is_workload) else {
+            let is_only_named = self.kind == super::kind::POD && self.detail() == Detail::Row;
+            return if is_only_named { workload_by_name(self.reference()) } else { self.reference() };
+        };
         let hash = self.label("pod-template-hash").str();
         match self.case.resolve(&owner) {
             Some(gathered) => gathered.owner().filter(is_workload).unwrap_or(owner),

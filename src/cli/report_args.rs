@@ -8,9 +8,8 @@ use serde::de::DeserializeOwned;
 use super::redact_args::{RedactArgs, Redactor};
 use crate::case::Case;
 use crate::investigation::Investigation;
-
 use crate::report::redact::{Map, Redaction};
-use crate::report::{self, Audience, Format, Options, Report};
+use crate::report::{self, Audience, Format, Options, Report, Secrets};
 use crate::rules::{RuleSet, Severity, Status};
 
 /// Longer lines are hard to read, however wide the terminal.
@@ -82,6 +81,7 @@ pub struct Prepared<'a> {
 
 struct Redacted {
     redactor: Redactor,
+    secrets: Secrets,
     /// The page looks up its citations by their real paths.
     original: Report,
 }
@@ -129,11 +129,11 @@ impl ReportArgs {
             None if hides_people => Redactor::new(None, |map| Redaction::of_people(case, map))?,
             None => return Ok(Prepared { report, investigation, options, redacted: None }),
         };
-        let original = report;
-        let mut report = redactor.apply(&original)?;
+        let (original, secrets) = (report, Secrets::of(&[case])?);
+        let mut report = redactor.apply(&secrets.mask_data(&original))?;
         let hidden = if self.redaction.is_on() { "names and addresses" } else { "people's names" };
         report.notes.push(format!("Redacted: {hidden} are pseudonyms, in paths and commands too."));
-        Ok(Prepared { report, investigation, options, redacted: Some(Redacted { redactor, original }) })
+        Ok(Prepared { report, investigation, options, redacted: Some(Redacted { redactor, secrets, original }) })
     }
 }
 
@@ -156,7 +156,7 @@ impl Prepared<'_> {
     /// Anything else that goes out with the report, such as the case's name, under the same pseudonyms.
     pub fn redact<T: Serialize + DeserializeOwned>(&self, data: T) -> Result<T> {
         match &self.redacted {
-            Some(redacted) => redacted.redactor.apply(&data),
+            Some(redacted) => redacted.redactor.apply(&redacted.secrets.mask_data(&data)),
             None => Ok(data),
         }
     }

@@ -15,6 +15,8 @@ pub struct Container<'a> {
 #[derive(Clone, Copy)]
 pub struct Exit<'a> {
     pub code: i64,
+    /// False for a row of a table, which tells only when the run ended.
+    pub has_code: bool,
     pub reason: &'a str,
     pub message: &'a str,
     pub started: Option<Time>,
@@ -94,6 +96,7 @@ impl<'a> Container<'a> {
         let telling = if end.key("reason").str() == "OOMKilled" { "reason" } else { "exitCode" };
         Some(Exit {
             code: end.key("exitCode").int().unwrap_or(0),
+            has_code: end.key("exitCode").exists(),
             reason: end.key("reason").str(),
             message: end.key("message").str(),
             started: end.key("startedAt").time(),

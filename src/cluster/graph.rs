@@ -94,6 +94,10 @@ impl<'a> Graph<'a> {
                 let has_pods = self.pods_of(reference).iter().any(|pod| pod.is_live());
                 let pods = self.pods_of(reference).iter().filter(|pod| pod.is_unready());
                 let mut edges = pods.map(|pod| Dependency::on("runs", Need::Runs, *pod)).collect_vec();
+                // A StatefulSet's new pod takes the name of the old one.
+                let leaving =
+                    self.pods_of(reference).iter().filter(|pod| kind == "StatefulSet" && pod.deleted().is_some());
+                edges.extend(leaving.map(|pod| Dependency::on("waits for", Need::Gone, *pod)));
                 edges.push(Dependency::new("needs", Need::Admitted, reference.clone(), None));
                 edges.extend(object.filter(|_| !has_pods).into_iter().flat_map(|it| references::of(case, it)));
                 edges
@@ -101,6 +105,9 @@ impl<'a> Graph<'a> {
             (Need::Serves, "Service", None) => [Need::Exists, Need::Admitted]
                 .map(|need| Dependency::new("needs", need, reference.clone(), None))
                 .into(),
+            (Need::Exists, "Secret", None) => references::makers(case, reference)
+                .map(|it| Dependency::on("is made by", Need::of(it.kind.name), it))
+                .collect(),
             (Need::Serves, "Namespace", _) => {
                 let pods = super::pod::unready_pods(case, &reference.name);
                 pods.map(|pod| Dependency::on("holds", Need::Runs, pod)).collect()

@@ -15,7 +15,6 @@ pub mod health;
 pub mod load;
 pub mod machine_config;
 pub mod maintenance;
-pub mod names;
 mod need;
 pub mod network_policy;
 pub mod node;

@@ -107,6 +107,17 @@ pub fn required(object: Object<'_>) -> Vec<Reference<'_>> {
     by_table(object, REQUIRED)
 }
 
+/// The custom resources from which a controller is to make a Secret, as those for vaults and certificates do.
+pub fn makers<'a>(case: &'a Case, secret: &ObjectRef) -> impl Iterator<Item = Object<'a>> {
+    let custom =
+        case.kinds().filter(|kind| is_custom(*kind)).flat_map(|kind| case.objects_in(kind, secret.namespace()));
+    custom.filter(|it| {
+        let stated = ["spec.target.name", "spec.secretName", "spec.destination.name"].map(|path| it.get(path).str());
+        let implied = it.kind.name.ends_with("Secret").then_some(it.name());
+        stated.into_iter().find_map(given).or(implied) == Some(&secret.name)
+    })
+}
+
 /// Whether a kind is neither Kubernetes' nor OpenShift's own.
 pub fn is_custom(kind: kind::Kind) -> bool {
     let group = kind.group;

@@ -65,8 +65,6 @@ pub struct Setting<'a> {
     pub role: String,
     /// Those that it serves or is trusted for, where the configuration says.
     pub hosts: Vec<String>,
-    /// The identity provider that it belongs to, or empty.
-    pub provider: &'a str,
     pub place: Place,
 }
 
@@ -92,7 +90,6 @@ pub fn all(case: &Case) -> Vec<Setting<'_>> {
                     usage,
                     role: format!("{role} of {} {}", kind.name, config.name()),
                     hosts: hosts.map(|host| format!("{wildcard}{host}")).collect(),
-                    provider: "",
                     place: config.place_of(entry.get(name)),
                 });
             }
@@ -154,7 +151,6 @@ impl<'a> Provider<'a> {
                 usage,
                 role: format!("{role} of identity provider {}", self.name()),
                 hosts: Some(self.host().to_owned()).filter(|host| !host.is_empty()).into_iter().collect(),
-                provider: self.name(),
                 place: self.oauth.place_of(name),
             })
         })

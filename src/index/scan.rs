@@ -241,6 +241,7 @@ impl<S: Sink> Scan<'_, S> {
             identifying.into_iter().chain(named).for_each(|(name, value)| fields.add(name, value));
             let object = xxh3_64(fields.fields().0.as_bytes());
             fields.add("agent", record.user_agent.split('/').next().unwrap_or_default());
+            fields.add("as", &record.impersonated_user.username);
             if status.code >= 400 {
                 fields.add("message", &status.message);
                 fields.add("decision", &record.annotations.decision);

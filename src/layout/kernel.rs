@@ -27,5 +27,7 @@ fn is_dmesg(head: &[u8]) -> bool {
     let stamp = regex!(r"(?-u)\A\[(?: *\d+\.\d{6}|\w{3} \w{3} [ \d]\d \d\d:\d\d:\d\d \d{4})\]");
     let lines: Vec<_> = parse::lines(head).take(SAMPLE_LINES).map(|(_, line)| line).collect();
     let has_brackets = lines.iter().take(3).any(|line| line.starts_with(b"["));
-    has_brackets && lines.iter().filter(|line| stamp.is_match(line)).count() * 2 > lines.len()
+    // A journal in `short-monotonic` form has a host and a program there too.
+    let is_journal = lines.iter().any(|line| regex!(r"(?-u)\A\[ *\d+\.\d+\] \S+ [\w.-]+\[\d+\]: ").is_match(line));
+    has_brackets && !is_journal && lines.iter().filter(|line| stamp.is_match(line)).count() * 2 > lines.len()
 }

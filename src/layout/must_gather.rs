@@ -12,6 +12,9 @@ pub fn classify(parts: &[&str], head: &[u8]) -> Option<Origin> {
             let restarts = file.split('.').next().and_then(|number| number.parse().ok()).unwrap_or(0);
             Origin::container_log(namespace, pod, container, Run::Rotated(restarts))
         }
+        [.., "machine_config_termination_logs", node, _, container, _] => {
+            Origin { run: Run::Previous, ..Origin::new(Format::Log, container).on_node(node) }
+        }
         [.., "host_service_logs", "windows", "log_files", program, _] => {
             Origin::new(Format::Journal, source::of_program(program))
         }

@@ -14,8 +14,10 @@ use super::order::{Row, read_by_time};
 use super::search::{self, Part};
 use super::{Miss, View, machine_config};
 use crate::case::{FileId, Place};
-use crate::wording::count;
+use crate::rules::Window;
+use crate::wording::{count, list};
 
+const MOST_NAMED: usize = 5;
 const MATCH: Style = AnsiColor::Red.on_default().bold();
 const PLACE: Style = AnsiColor::Magenta.on_default();
 
@@ -92,10 +94,38 @@ impl Grep {
                 rows.into_iter().try_for_each(|row| printer.take(row))
             })?,
         }
+        self.note_undated(view, &files)?;
         if printer.file.is_none() {
             bail!(Miss(format!("no line of {} matches{}", count(files.len(), "file"), view.during())));
         }
         printer.finish_file()
+    }
+
+    /// Names the files that match but have no times, and so lie in no period.
+    fn note_undated(&self, view: &View, files: &[FileId]) -> Result<()> {
+        let is_undated = |file: &FileId| view.case.member(*file).pieces.iter().all(|piece| !piece.first.is_some());
+        let undated = files.iter().copied().filter(|file| !view.window.is_open() && is_undated(file));
+        let (parts, mut matching) = (search::parts(view.case, undated, Window::default()), Vec::new());
+        let may_match = |text: &[u8]| self.pattern.is_inverted || self.pattern.regex.is_match(text);
+        search::read_in_order(
+            view.case,
+            &parts,
+            may_match,
+            |part, _| part.file,
+            |_, file| {
+                matching.push(file);
+                Ok(())
+            },
+        )?;
+        matching.dedup();
+        if !matching.is_empty() {
+            let names = list(matching.iter().map(|file| view.short_name(*file)), MOST_NAMED);
+            (view.note)(&format!(
+                "the period leaves out matches in {} without times: {names}",
+                count(matching.len(), "file")
+            ));
+        }
+        Ok(())
     }
 
     fn matches(&self, view: &View, part: &Part, text: &[u8]) -> Vec<Row<String>> {

@@ -172,7 +172,11 @@ impl<'a> Walk<'a, '_> {
     }
 
     fn go(&mut self, path: &[Dependency]) {
-        path.iter().for_each(|edge| self.arrive(Some(edge.relation), &edge.link.object, edge.place));
+        // The chain may have come from a pod to its workload, whose path starts at that pod again.
+        let is_behind =
+            |edge: &&Dependency| path.len() > 1 && self.chain.iter().any(|hop| hop.object == edge.link.object);
+        let ahead = path.iter().take(path.len().saturating_sub(1)).take_while(is_behind).count();
+        path[ahead..].iter().for_each(|edge| self.arrive(Some(edge.relation), &edge.link.object, edge.place));
     }
 
     /// The finding to start from: the gravest, and of those the furthest from its root. An object that is gone is

@@ -112,11 +112,10 @@ impl Cluster {
     pub fn identity(&self) -> Vec<String> {
         let labelled = |label: &str, value: &Option<String>| value.as_ref().map(|value| format!("{label}{value}"));
         let kubernetes = labelled("Kubernetes ", &self.kubernetes_version);
+        let platform =
+            self.platform.clone().map(|it| if it == "None" { "no platform integration".to_owned() } else { it });
         let from = self.updating_from.as_ref().map(|version| format!("{version} → ")).unwrap_or_default();
-        [labelled(&format!("OpenShift {from}"), &self.version), kubernetes, self.platform.clone()]
-            .into_iter()
-            .flatten()
-            .collect()
+        [labelled(&format!("OpenShift {from}"), &self.version), kubernetes, platform].into_iter().flatten().collect()
     }
 
     pub fn gathered(&self) -> Option<String> {

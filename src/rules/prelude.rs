@@ -12,7 +12,9 @@ pub use regex::{Regex, regex};
 pub use super::common::group::{Common, Group, groups};
 pub use super::common::trouble::{Trouble, in_events, in_logs, of_container};
 pub use super::common::victim::{Victim, is_stated, victims};
-pub use super::common::{TOLD, ask_to_inspect, command, journal_command, lasting, timeline_around, when, when_after};
+pub use super::common::{
+    TOLD, ask_to_inspect, command, container_of, journal_command, lasting, logs_of, timeline_around, when, when_after,
+};
 pub(crate) use super::engine::reason::reasons;
 pub use super::{Broken, Confidence, Finding, Net, Reason, Reasons, Rule, Severity, TestedOn};
 pub use crate::case::test_run::{Outcome, Test};

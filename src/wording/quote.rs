@@ -14,6 +14,8 @@ pub fn inert(text: &str) -> String {
 /// On one line, without the escapes and quotes that each level of nesting added.
 fn plain(message: &str) -> String {
     let unescaped = inert(message).replace("\\n", " ").replace('\\', "");
+    // It will stand in quotation marks itself.
+    let unescaped = if unescaped.starts_with('"') { unescaped.replace('"', "'") } else { unescaped };
     unescaped.split_whitespace().join(" ")
 }
 
@@ -36,10 +38,10 @@ pub fn abridged(message: &str) -> String {
 
 /// The end of a nested error. The layers before it only name the messengers.
 pub fn innermost(message: &str) -> String {
-    let line = plain(message);
+    let whole = message.trim().strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    let line = plain(whole.filter(|inner| !inner.contains("=\"")).unwrap_or(message));
     // CRI-O appends the plugin's whole input to a CNI error.
-    let unquoted = line.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(&line);
-    let error = unquoted.split("': StdinData:").next();
+    let error = line.split("': StdinData:").next();
     let error = error.and_then(|error| error.rsplit("desc = ").next()).unwrap_or_default().trim_end_matches('.');
     let mut tails = std::iter::once(error).chain(error.match_indices(": ").map(|(at, _)| &error[at + 2..]));
     tails.find(|tail| tail.len() <= LONGEST).map_or_else(|| quoted(error), str::to_owned)

@@ -51,10 +51,14 @@ fn the_pages_work_in_a_browser() {
     run(program().arg("analyze").arg(mixed.archive()).args(["--audience", "customer", "--out", "customer.html"])).ok();
     let healthy = Recording::named("healthy-1.34.3").archive();
     std::fs::write(pages.path().join("cut.tar.gz"), &std::fs::read(&healthy).unwrap()[..40_000]).unwrap();
-    let batch = [testdata("lab/mixed-1.22.4"), testdata("lab/storage-1.22.4"), testdata("cases/taint-eviction"), healthy];
+    let batch =
+        [testdata("lab/mixed-1.22.4"), testdata("lab/storage-1.22.4"), testdata("cases/taint-eviction"), healthy];
     run(program().args(["batch", "--out", "batch", "cut.tar.gz"]).args(batch)).ok();
     let mut node = Command::new("node");
-    node.args(["--test", "report.test.js", "batch.test.js"]).current_dir(folder).env("CHROMIUM", browser).env("PAGES", pages.path());
+    node.args(["--test", "report.test.js", "batch.test.js"])
+        .current_dir(folder)
+        .env("CHROMIUM", browser)
+        .env("PAGES", pages.path());
     let output = run(&mut node);
     assert_eq!(output.code, 0, "{}{}", output.stdout, output.stderr);
 }

@@ -18,7 +18,13 @@ impl Server {
     pub fn start<S: AsRef<std::ffi::OsStr>>(args: impl IntoIterator<Item = S>) -> Server {
         let home = TempDir::new().unwrap();
         let mut command = mustread(home.path());
-        let mut child = command.args(["mcp", "--no-cache"]).args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut child = command
+            .args(["mcp", "--no-cache"])
+            .args(args)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
         let mut server = Server { replies: BufReader::new(child.stdout.take().unwrap()), child, _home: home };
         let client = json!({"name": "test", "version": "1"});
         server.ask("initialize", json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}));
@@ -89,7 +95,8 @@ fn analyze_gives_the_roots_and_then_a_finding_by_its_id() {
 fn a_long_answer_comes_in_pages_that_lose_nothing() {
     let gather = logged(&(0..900).map(|number| format!("2024-03-05T14:00:00Z line {number} é\n")).collect::<String>());
     let mut server = Server::start([gather.path().to_str().unwrap(), "--reply-size", "9KB"]);
-    let pages: Vec<_> = (1..).map_while(|page| server.call("logs", json!({"pod": "web-1", "page": page})).ok()).collect();
+    let pages: Vec<_> =
+        (1..).map_while(|page| server.call("logs", json!({"pod": "web-1", "page": page})).ok()).collect();
     assert!(pages.len() > 3 && pages.iter().all(|page| page.len() <= 9000));
     assert!(pages[0].contains("later lines. Repeat the call with `page`: 2"), "{}", pages[0]);
     assert_eq!(pages.concat().matches(" é\n").count(), 900);

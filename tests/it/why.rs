@@ -83,7 +83,7 @@ fn the_walk_crosses_objects_that_no_finding_names() {
     let broken = answer(&[shop(crashing("shop/web-1", (1, "Error"))).path()], "route/front");
     assert_eq!(chain(&broken), ["Route/front", "Service/web", "Pod/web-1", "Deployment/web"]);
     assert_eq!((text(&broken["state"]), text(&broken["chain"][1]["relation"])), ("broken", "routes to"));
-    assert!(text(&broken["findings"][0]).starts_with("crash-loop:"));
+    assert!(text(items(&broken["findings"]).last().unwrap()).starts_with("crash-loop:"));
 }
 
 #[test]

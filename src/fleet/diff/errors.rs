@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 
 use foldhash::HashSet;
 use itertools::Itertools;
+use rayon::prelude::*;
 use serde::Serialize;
 
+use crate::case::names::generic;
 use crate::case::{Case, Signal};
-use crate::cluster::names::generic;
 use crate::report::model::Evidence;
 use crate::report::{Citer, mask_secrets};
 use crate::signature::ERROR_LINE;
@@ -57,6 +58,8 @@ pub fn new(before: &Case, after: &Case) -> Vec<NewError> {
         .chain(known.keys().map(|(source, _)| *source))
         .collect();
     let new = templates(after).into_iter().filter(|(key, _)| !known.contains_key(key));
+    // In the order of the logs, so that each block is inflated once.
+    let new = new.sorted_unstable_by_key(|(_, (first, _))| first.place).collect_vec();
     let describe = |((source, template), (first, count)): ((&str, String), (Signal, usize))| {
         let evidence = citer.cite(first.place);
         NewError {
@@ -67,5 +70,8 @@ pub fn new(before: &Case, after: &Case) -> Vec<NewError> {
             evidence: Evidence { text: mask_secrets(&evidence.text).into_owned(), ..evidence },
         }
     };
-    new.map(describe).sorted_by_key(|error| Reverse((error.source_was_collected, error.count))).collect()
+    let mut errors: Vec<NewError> = new.into_par_iter().map(describe).collect();
+    let weight = |error: &NewError| Reverse((error.source_was_collected, error.count));
+    errors.sort_by(|a, b| (weight(a), &a.source, &a.template).cmp(&(weight(b), &b.source, &b.template)));
+    errors
 }

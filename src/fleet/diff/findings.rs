@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use serde::Serialize;
 
 use crate::case::ObjectRef;
-use crate::cluster::names::{generic, generic_object};
+use crate::case::names::{generic, generic_object};
 use crate::report::model::Finding;
 use crate::rules::{Severity, Status};
 

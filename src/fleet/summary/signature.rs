@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::Row;
-use crate::cluster::names::{generic, generic_object};
+use crate::case::names::{generic, generic_object};
 use crate::report::model::{Finding, Measure};
 use crate::rules::UNKNOWN_REASON;
 use crate::rules::{Severity, Status};

@@ -7,8 +7,8 @@ use anyhow::Result;
 use itertools::Itertools;
 use regex::bytes::Regex;
 
+use crate::case::names::generated_suffix;
 use crate::case::{Case, Kind, Object, ObjectRef, kind};
-use crate::cluster::names::generated_suffix;
 use crate::cluster::pod;
 use crate::query::miss::suggestion;
 use crate::query::objects::resource::{self, Resource};

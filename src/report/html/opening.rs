@@ -10,7 +10,7 @@ pub struct Opening<'a> {
 }
 
 pub struct Line<'a> {
-    pub text: &'a str,
+    pub text: String,
     pub fault: Option<&'a Finding>,
     pub trigger: Option<String>,
     pub is_main: bool,
@@ -24,6 +24,8 @@ impl<'a> Opening<'a> {
             let told = others.iter().position(|root| text.contains(&verdict::sentence(root)));
             let fault = told.map(|position| others.remove(position));
             let is_main = fault.is_some_and(|root| Some(&root.id) == main);
+            // The trigger has a paragraph of its own.
+            let text = fault.map_or(text.clone(), |root| text.replace(&verdict::trigger_clause(root), ""));
             Line { text, fault, trigger: fault.and_then(Finding::trigger_sentence), is_main }
         };
         Opening { lines: report.verdict.iter().map(line).collect(), others }

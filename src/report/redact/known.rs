@@ -39,7 +39,7 @@ pub fn learn_saved(report: &Report, map: &mut Map) {
 
 pub fn people(case: &Case, map: &mut Map) {
     let users = case.unparsed_objects(Kind::new("user.openshift.io", "User")).into_iter().map(Object::name);
-    let callers = case.signals(signature::AUDIT).into_iter().map(|record| record.get("user"));
+    let callers = case.signals(signature::AUDIT).into_iter().flat_map(|it| [it.get("user"), it.get("as")]);
     users.chain(callers).collect::<BTreeSet<_>>().into_iter().for_each(|user| add_person(map, user));
 }
 

@@ -81,13 +81,14 @@ impl Redaction {
     pub fn apply_to(&self, map: &mut Map, texts: &mut Texts) -> Result<()> {
         let is_hidden = |class| !self.is_for_people_only || matches!(class, Class::User | Class::Email);
         texts(&mut |text| {
+            // Before the cut, which takes away what follows a masked password.
+            shapes::users(text).for_each(|user| known::add_person(map, user));
             if !self.is_for_people_only {
                 drop_cut_names(text);
             }
             shapes::cloud_nodes(text).for_each(|node| known::add_node(map, "node", node, &[]));
             let domains = shapes::cluster_domains(text).filter(|domain| !self.api_names.contains(*domain));
             domains.for_each(|domain| known::add_domain(map, domain));
-            shapes::users(text).for_each(|user| known::add_person(map, user));
         });
         let is_name =
             |class| is_hidden(class) && !matches!(class, Class::Ipv4 | Class::Ipv6 | Class::Mac | Class::Host);

@@ -20,6 +20,7 @@ pub fn restore(case: &Case, map: &Map, words: &[String]) -> Result<Vec<String>> 
     }
     let citer = Citer::new(case);
     let names = case.kinds().flat_map(|kind| case.unparsed_objects(kind)).map(|object| object.name());
+    let names = names.chain(case.files().map(|(_, member)| &*member.origin.pod));
     let names: HashMap<String, &str> = names.map(|name| (name.to_lowercase(), name)).collect();
     let is_known = |word: &String| {
         let value = word.rsplit('=').next().unwrap_or(word);

@@ -58,7 +58,8 @@ pub fn cluster_domains(text: &str) -> impl Iterator<Item = &str> {
         regex!(r"(?-u)(?:(?:^|(?u:[^0-9A-Za-z_.-]))api(?:-int)?|\.apps)\.((?:[a-z0-9][a-z0-9-]*\.)+([a-z]{2,}))\b");
     let is_domain = |domain: &str, ending| {
         let is_service = domain.ends_with(".svc") || domain.ends_with("cluster.local");
-        !is_service && !is_shared(domain) && (is_one_of(ENDINGS, ending) || is_country(ending))
+        let is_file = is_one_of(FILE_ENDINGS, ending) && domain.matches('.').count() == 1;
+        !is_service && !is_file && !is_shared(domain) && (is_one_of(ENDINGS, ending) || is_registered(ending))
     };
     let found = hosts.captures_iter(text).map(|found| found.extract());
     found.filter_map(move |(_, [domain, ending])| is_domain(domain, ending).then_some(domain))
@@ -78,10 +79,6 @@ fn is_one_of(words: &str, word: &str) -> bool {
 fn is_registered(ending: &str) -> bool {
     // Some countries have only wildcard rules, which need a label before them.
     psl::suffix(format!("a.{ending}").as_bytes()).is_some_and(|suffix| suffix.is_known())
-}
-
-fn is_country(ending: &str) -> bool {
-    ending.len() == 2 && is_registered(ending)
 }
 
 /// Names that stand within a fixed form. The first group that matched is the name.
@@ -128,8 +125,8 @@ pub fn find(text: &str) -> Vec<Found> {
             Class::Ipv6 => ipv6(word).filter(|_| !after.starts_with(|c: char| c.is_ascii_alphanumeric()))?,
             Class::Mac => (word.len() == 17).then_some(0..17)?,
             Class::Host => is_host(before, word, after).then_some(0..word.len())?,
-            // A templated systemd unit is no address.
-            _ => (!word.ends_with(".service")).then_some(0..word.len())?,
+            // Neither a templated systemd unit nor the login to a node is an address.
+            _ => (!word.ends_with(".service") && !word.starts_with("core@")).then_some(0..word.len())?,
         };
         Some(Found { range: found.start() + part.start..found.start() + part.end, class })
     });

@@ -1,9 +1,12 @@
 //! Masks the output of a look-up, which can print a secret without the key that gives it away: `-o jsonpath` does.
 
+use crate::report::rewrite::rewrite;
 use aho_corasick::{AhoCorasick, MatchKind};
 use anyhow::Result;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{MASK, is_word, mask_neighbours, mask_secrets};
@@ -59,6 +62,11 @@ impl Secrets {
             true
         });
         masked
+    }
+
+    /// A copy of a report, or of a part of one, which has been masked by form already.
+    pub fn mask_data<T: Serialize + DeserializeOwned>(&self, data: &T) -> T {
+        rewrite(data, |_, text| *text = self.mask_stated(text))
     }
 
     pub fn mask_text(&self, text: &str) -> String {

@@ -44,6 +44,10 @@ pub fn sentence(finding: &Finding) -> String {
     format!("{}.", finding.headline.as_ref().unwrap_or(&finding.title).trim_end_matches('.'))
 }
 
+pub fn trigger_clause(root: &Finding) -> String {
+    root.trigger.iter().map(|change| format!(" It followed a change: {}.", change.brief())).collect()
+}
+
 fn worst_effect(tree: Tree<'_>) -> Option<&Finding> {
     alarms(&tree[1..]).rev().max_by_key(|symptom| (!symptom.status.is_over(), symptom.severity))
 }
@@ -60,10 +64,9 @@ fn line(tree: Tree) -> String {
     let effect = worst.map(|worst| format!(" As a result: {}", sentence(worst))).unwrap_or_default();
     let more = match alarms(symptoms).count() {
         0 | 1 => String::new(),
-        all => format!(" The report tells all {all} effects."),
+        all => format!(" The report has {}.", count(all - 1, "more effect")),
     };
-    let trigger = root.trigger.as_ref().map(|change| format!(" It followed a change: {}.", change.brief()));
-    let story = format!("{}{}{effect}{more}", sentence(root), trigger.unwrap_or_default());
+    let story = format!("{}{}{effect}{more}", sentence(root), trigger_clause(root));
     let worst_status = alarms(tree).map(|finding| finding.status).max().unwrap_or(root.status);
     match (worst_status, root.ended_at) {
         (Status::Resolved, Some(end)) => format!("Resolved, last seen {}: {story}", date_and_time(end)),

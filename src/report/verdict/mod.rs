@@ -6,7 +6,7 @@ mod gaps;
 
 use itertools::Itertools;
 
-pub use self::faults::{main_fault, sentence};
+pub use self::faults::{main_fault, sentence, trigger_clause};
 pub use self::gaps::{in_coverage, missing_namespace};
 use super::mask_secrets;
 use super::model::{Coverage, Finding, MissingSource};

@@ -193,7 +193,7 @@ impl Client<'_> {
         match &self.requester {
             Requester::Owner(owner) if owner.kind == "CronJob" => format!("the Jobs of {}", owner.told()),
             Requester::Owner(owner) => format!("the pods of {}", owner.told()),
-            Requester::Reporter(object) => format!("a request that {} reports", object.told()),
+            Requester::Reporter(object) => format!("requests of {}", object.told()),
             Requester::Test(_) => format!("{what} of a test"),
             Requester::User(user) => format!("{what} by {user}"),
             Requester::Log(_) => what,

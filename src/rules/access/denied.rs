@@ -96,6 +96,9 @@ fn finding(case: &Case, plugin: &str, story: &Story, startup: &Startup) -> Findi
     let who = if is_known { format!("The admission plugin {plugin}") } else { "An admission plugin".to_owned() };
     finding.say(format!("{who} {refuses} {}.", story.whom()));
     finding.say(meaning.explanation);
+    let quota = finding.root.as_ref().filter(|_| example.get("word") == "quota-exceeded");
+    let largest = quota.and_then(|quota| quota::largest_user(case, quota.namespace(), example.get("field")));
+    largest.into_iter().for_each(|told| finding.say(told));
     match startup.says(plugin) {
         _ if !is_known => finding.confidence = Confidence::Likely,
         Some(enabled) => {

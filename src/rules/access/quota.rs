@@ -71,6 +71,17 @@ impl Want<'_> {
     }
 }
 
+/// A sentence on the workload that takes most of a namespace's CPU or memory, if one takes over half.
+pub fn largest_user(case: &Case, namespace: &str, resource: &str) -> Option<String> {
+    let (sort, name) = resource.split_once('.').unwrap_or(("requests", resource));
+    let pods = case.objects_in(kind::POD, namespace).into_iter().filter(|pod| pod.is_live());
+    let taken = |pods: Vec<Object>| pods.iter().map(|pod| pod::demand(pod.get("spec"), sort, name)).sum::<f64>();
+    let users = group_by(pods, |pod| pod.workload()).into_iter().map(|(user, pods)| (user, taken(pods))).collect_vec();
+    let total: f64 = users.iter().map(|(_, taken)| taken).sum();
+    let (user, most) = users.iter().find(|(_, taken)| users.len() > 1 && taken * 2.0 > total)?;
+    Some(format!("{} takes the most, with {}.", user.told(), amount(resource, *most)))
+}
+
 fn check(case: &Case, broken: &Broken) -> Vec<Finding> {
     let is_plain = |quota: &Object| !quota.get("spec.scopes").exists() && !quota.get("spec.scopeSelector").exists();
     let quotas = case.objects(QUOTA).into_iter().filter(is_plain);

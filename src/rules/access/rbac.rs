@@ -122,6 +122,16 @@ fn withdrawn<'a>(case: &'a Case, namespace: &str, began: Time) -> Option<(Object
     before.filter_map(changed).max_by_key(|(object, record)| (object.namespace.is_some(), record.at))
 }
 
+/// A binding in the namespace that is for the account's namesake elsewhere, as after copying manifests, and that subject.
+fn misbound<'a>(case: &'a Case, account: &ObjectRef, namespace: &str) -> Option<(Object<'a>, Value<'a>)> {
+    let bindings = case.objects_in(Kind::new("rbac.authorization.k8s.io", "RoleBinding"), namespace);
+    bindings.into_iter().find_map(|binding| {
+        let is_namesake = |it: &Value| it.key("kind").str() == account.kind && it.key("name").str() == account.name;
+        let subject = binding.get("subjects").items().filter(is_namesake).exactly_one().ok()?;
+        (!["", account.namespace()].contains(&subject.key("namespace").str())).then_some((binding, subject))
+    })
+}
+
 fn finding(case: &Case, user: &str, story: &Story) -> Finding {
     let (example, (subject, who)) = (story.example, identify(user));
     let is_late = |refusal: &&Refusal| {
@@ -139,12 +149,19 @@ fn finding(case: &Case, user: &str, story: &Story) -> Finding {
     ));
     finding.say(story.outlook());
     let namespace = given(example.get("namespace")).unwrap_or(finding.subject.namespace());
+    let misbound = misbound(case, &finding.subject, namespace);
     if let Some((grant, record)) = finding.began.and_then(|began| withdrawn(case, namespace, began)) {
         let how = if record.get("verb") == "delete" { "deleted" } else { "changed" };
         let told = format!("{} was {how}", grant.told());
         finding.say(format!("{told} just before the first refusal."));
         finding.steps.push(Step::of_signal("grant-withdrawn", record, told));
         finding.accuse([grant]);
+    }
+    if let Some((binding, subject)) = misbound {
+        let (told, elsewhere) = (binding.reference().told(), subject.key("namespace"));
+        finding.say(format!("{told} names a service account of that name in {} instead.", elsewhere.str()));
+        finding.cite([binding.place_of(elsewhere)]);
+        finding.accuse([binding.reference()]);
     }
     if story.refusals().all(|refusal| refusal.source != source::TEST && !refusal.is_state()) {
         finding.confidence = Confidence::Likely;
@@ -170,7 +187,10 @@ fn finding(case: &Case, user: &str, story: &Story) -> Finding {
     finding
         .next_steps
         .extend(victim.map(|victim| format!("See what it does to the workload: {}", command("timeline", victim))));
-    finding.advise("Restore the role or binding that went missing, or grant just these verbs.");
+    finding.advise(match misbound {
+        Some(_) => "Correct the namespace of that binding's subject, if it was meant for this service account.",
+        None => "Grant just these verbs, or restore the role or binding if one went missing.",
+    });
     finding.advise("Do not grant cluster-admin.");
     finding
 }

@@ -162,6 +162,9 @@ fn finding(case: &Case, group: &[Outage]) -> Option<Finding> {
     let code = refusals.last().map(|line| line.get("code"));
     let title = match why {
         _ if is_over => format!("{what} unavailable for {length}"),
+        Some(why) if names.len() > 1 => {
+            format!("The server of {}, is unavailable: {why}", what.trim_end_matches(", are"))
+        }
         Some(why) => format!("{what} unavailable: {why}"),
         None => {
             format!("{what} unavailable{}", after(": its server answers discovery with ", code.unwrap_or_default()))
@@ -183,7 +186,7 @@ fn finding(case: &Case, group: &[Outage]) -> Option<Finding> {
     finding.tell(back.filter(|_| is_over).map(|(object, since)| {
         Step::of_object("api-available", since, "The APIService became available", object.cite("status.conditions"))
     }));
-    let because = why.map(|why| format!(", because {why}")).unwrap_or_default();
+    let because = why.filter(|why| *why != Why::Timeout).map(|why| format!(", because {why}")).unwrap_or_default();
     finding.say(format!(
         "The API server hands {} to another server, which did not answer for at least {length} from {}{because}.",
         list(&names, TOLD),

@@ -170,7 +170,7 @@ fn of_component(case: &Case, losses: &[&Loss]) -> Option<Finding> {
             format!("The instance{} took over after {gap}; until then {idle}.", on(next.writer_node()))
         }
         (None, Status::Resolved) => format!("Until another instance took over {idle}; no log shows when that was."),
-        (None, _) => format!("No log shows a new leader by the gather, and until there is one {idle}."),
+        (None, _) => format!("No log shows a new leader by the gather. If there was none, {idle}."),
     });
     for loss in losses.iter().rev().take(STEPS_TOLD) {
         let why = loss.error.as_ref().map(|(error, _)| format!(": {}", after_request(error))).unwrap_or_default();

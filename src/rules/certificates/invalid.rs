@@ -58,7 +58,8 @@ fn check(case: &Case) -> Vec<Finding> {
     let mut faults = BTreeMap::<(Identity, Problem), Fault>::new();
     for ((owner, problem), alike) in group_by(own, |rejection| (&rejection.owner, rejection.problem)) {
         let bursts = episodes(&alike, PAUSE, |rejection| rejection.seen.at);
-        let notable = bursts.filter(|burst| is_notable(case, burst)).flatten().copied().collect_vec();
+        // Once it is a fault, a client that tries only now and then counts too.
+        let notable = bursts.skip_while(|burst| !is_notable(case, burst)).flatten().copied().collect_vec();
         let Some(&fullest) = notable.iter().max_by_key(|it| (it.service.is_some(), it.times.is_some())) else {
             continue;
         };
@@ -202,7 +203,12 @@ fn finding(case: &Case, sources: &Sources, fault: &Fault) -> Option<Finding> {
             "is signed by an unknown authority".to_owned(),
             "untrusted",
             Why::Untrusted,
-            "Serve the whole chain, or add the issuer to the client's CA bundle; check for a proxy that intercepts TLS.",
+            match last.service {
+                Some(_) => "Serve the whole chain, or add the issuer to the client's CA bundle.",
+                None => {
+                    "Serve the whole chain, or add the issuer to the client's CA bundle; check for a proxy that intercepts TLS."
+                }
+            },
         ),
         Problem::WrongName => (
             "is for another name".to_owned(),

@@ -94,4 +94,7 @@ pub fn explain(service: &Service, finding: &mut Finding) {
 pub fn accuse(service: &Service, finding: &mut Finding, at: Time) {
     finding.touches.push(service.reference.clone());
     finding.needed(Need::Serves, service.reference.clone(), at);
+    if [Why::Timeout, Why::Unreachable].map(Reason::from).contains(&finding.reason) {
+        finding.needed(Need::Serves, ObjectRef::component("pod-network"), at);
+    }
 }

@@ -8,7 +8,7 @@ pub mod victim;
 
 use crate::case::{Case, ObjectRef};
 use crate::time::Time;
-use crate::wording::shell_word;
+use crate::wording::{after, given, shell_word};
 
 /// How many names a sentence lists, and how many like steps a timeline has.
 pub const TOLD: usize = 3;
@@ -19,6 +19,17 @@ pub fn command(verb: &str, object: &ObjectRef) -> String {
     let namespace =
         object.namespace.as_ref().map(|namespace| format!(" -n {}", shell_word(namespace))).unwrap_or_default();
     format!("`mustread {verb} {target}{namespace}`")
+}
+
+/// The arguments that print a container's log. A row of a table does not name its container.
+pub fn logs_of(namespace: &str, pod: &str, container: &str) -> String {
+    let container = given(container).map(shell_word).unwrap_or_default();
+    format!("logs {} -n {}{}", shell_word(pod), shell_word(namespace), after(" -c ", container))
+}
+
+/// `Container app of pod web-1`, or without the container's name the pod.
+pub fn container_of(container: &str, pod: &str) -> String {
+    given(container).map_or(format!("Pod {pod}"), |container| format!("Container {container} of pod {pod}"))
 }
 
 /// The command that shows what else happened at a time.

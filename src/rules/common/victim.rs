@@ -1,7 +1,7 @@
 //! All that was seen of one container's, pod's or claim's trouble, and whether it still held at the gather.
 
 use super::trouble::Troubled;
-use crate::cluster::names::workload_by_name;
+use crate::case::names::workload_by_name;
 use crate::rules::prelude::*;
 
 /// A longer silence ends an episode. The kubelet retries at least every five minutes.

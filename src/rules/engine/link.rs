@@ -120,14 +120,20 @@ fn causes(case: &Case, findings: &[Finding]) -> (Vec<Vec<usize>>, Vec<Vec<Depend
         }
         for (cause, path) in candidates.into_iter().unique_by(|(cause, _)| *cause) {
             if !leads_to(&causes, cause, effect) {
-                if causes[effect].is_empty() {
-                    paths[effect] = path;
-                }
                 causes[effect].push(cause);
+                paths[effect].push(path);
             }
         }
     }
-    (causes, paths)
+    // Where one cause of a finding explains another, the finding stands beneath the nearer.
+    for effect in 0..findings.len() {
+        let own = &causes[effect];
+        if let Some(nearer) = (1..own.len()).find(|&other| leads_to(&causes, own[other], own[0])) {
+            causes[effect].swap(0, nearer);
+            paths[effect].swap(0, nearer);
+        }
+    }
+    (causes, paths.into_iter().map(|paths| paths.into_iter().next().unwrap_or_default()).collect())
 }
 
 /// Whether `target` is `from` or one of its causes, near or far. Such a link would close a circle.

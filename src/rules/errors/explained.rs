@@ -45,13 +45,12 @@ impl<'a> Explained<'a> {
 
     /// Whether a finding that is not over cites this log. A journal has several writers, so there it must name this one.
     pub fn has_read(&self, file: FileId, writer: &Writer) -> bool {
-        let is_about_writer = |finding: &Finding| {
-            writer.pod.is_some() || writer.node.is_empty() || finding.subject.name == writer.source
-        };
+        let is_about_writer =
+            |finding: &Finding| writer.pod.is_some() || writer.node.is_empty() || finding.subject.name == writer.source;
         let open = self.findings.iter().filter(|it| it.severity > Severity::Info && !it.status.is_over());
-        let mut cited = open.filter(|it| is_about_writer(it)).flat_map(|finding| {
-            finding.steps.iter().flat_map(|step| &step.evidence).chain(&finding.evidence)
-        });
+        let mut cited = open
+            .filter(|it| is_about_writer(it))
+            .flat_map(|finding| finding.steps.iter().flat_map(|step| &step.evidence).chain(&finding.evidence));
         cited.any(|place| place.file == file)
     }
 

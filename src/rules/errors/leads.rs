@@ -10,11 +10,11 @@ use itertools::Itertools;
 
 use super::explained::{Explained, explains};
 use super::noise;
-use crate::rules::{Finding, Severity, Status};
 use crate::case::errors;
 use crate::case::errors::{Group, Minute};
 use crate::case::{Case, Place};
 use crate::cluster::maintenance::Maintenance;
+use crate::rules::{Finding, Severity, Status};
 use crate::time::{Span, Time};
 use crate::wording::shorten;
 

@@ -3,8 +3,8 @@
 use super::explained::{Explained, explains};
 use super::noise;
 use crate::case::errors::{self, Group, Minute};
+use crate::case::names::workload_by_name;
 use crate::case::writer::Writer;
-use crate::cluster::names::workload_by_name;
 use crate::layout::Run;
 use crate::parse::klog;
 use crate::rules::prelude::*;
@@ -113,7 +113,11 @@ impl Judge<'_> {
         let status = watch(case, group.source, &writer.node).judge(last.at, PAUSE);
         let known = case.read("known-error", &message).unwrap_or_default();
         let is_shortage = case.read("resource-error", &message).is_some() && !is_fatal(group);
-        if status.is_over() || is_shortage || noise::is_harmless(&message) || self.explained.covers(group, last.place, &message) {
+        if status.is_over()
+            || is_shortage
+            || noise::is_harmless(&message)
+            || self.explained.covers(group, last.place, &message)
+        {
             return None;
         }
         let (minutes, is_known) = (distinct_minutes(run), !matches!(known.get("word"), "" | "timeout"));
@@ -122,11 +126,13 @@ impl Judge<'_> {
             && case.now() - first.at <= NEW_WITHIN
             && self.maintenance.at(first.at).is_none();
         let is_steady = minutes >= STEADY && Span::minutes(2 * minutes as i64) >= last.at - first.at;
-        let ends_log = writer.run == Run::Current && case.log_end(last.place.file).is_none_or(|end| end - last.at < PAUSE);
+        let ends_log =
+            writer.run == Run::Current && case.log_end(last.place.file).is_none_or(|end| end - last.at < PAUSE);
         let is_unwell = self.is_unwell(&writer, is_known);
         let weight = if is_fatal(group) {
             let is_told = writer.pod.clone().is_some_and(|pod| case.resolve(&pod).is_some());
-            (!is_told && (minutes >= REPEATED || self.is_small && ends_log && self.is_last(last))).then_some(Weight::Fatal)
+            (!is_told && (minutes >= REPEATED || self.is_small && ends_log && self.is_last(last)))
+                .then_some(Weight::Fatal)
         } else if !known.get("lasting").is_empty() && (is_unwell || is_steady && (is_new || self.is_small)) {
             Some(Weight::Lasting)
         } else if is_unwell {
@@ -155,7 +161,8 @@ impl Judge<'_> {
                 && !causes.into_iter().any(|need| self.broken.has(need, node.clone()));
         };
         let container = case.resolve(pod).and_then(|pod| pod.container(&writer.container));
-        let is_stuck = container.is_some_and(|it| !it.is_ready() && it.running_since().is_some_and(|since| case.now() - since >= SETTLED));
+        let is_stuck = container
+            .is_some_and(|it| !it.is_ready() && it.running_since().is_some_and(|since| case.now() - since >= SETTLED));
         is_known && is_stuck && is_platform(pod.namespace()) && !self.broken.has(Need::Ready, node)
     }
 }

@@ -1,9 +1,9 @@
 //! The part of `shared-fault` that is about workloads whose containers end with one error.
 
 use super::shared_fault::{RULE, Why};
+use crate::case::names::generic;
 use crate::cluster::Link;
 use crate::cluster::address::Target;
-use crate::cluster::names::generic;
 use crate::rules::common::last_words::LastWords;
 use crate::rules::prelude::*;
 
@@ -51,7 +51,8 @@ pub fn findings(case: &Case, broken: &Broken, joined: &HashSet<ObjectRef>) -> Ve
     let finding = |(shared, casualties): (Option<Shared>, Vec<Casualty>)| {
         let shared = shared?;
         let fewest = if matches!(shared, Shared::Text(_)) { FEWEST_FOR_TEXT } else { FEWEST_FOR_SERVER };
-        (casualties.len() >= fewest && !is_told(broken, &shared, &casualties)).then(|| finding(case, shared, &casualties))?
+        (casualties.len() >= fewest && !is_told(broken, &shared, &casualties))
+            .then(|| finding(case, shared, &casualties))?
     };
     by_shared.into_iter().filter_map(finding).collect()
 }
@@ -130,7 +131,9 @@ fn finding(case: &Case, shared: Shared, casualties: &[Casualty]) -> Option<Findi
         others.into_iter().for_each(|pod| finding.needed(Need::Runs, pod, case.now()));
     }
     only_node.into_iter().for_each(|node| finding.needed(Need::Unhindered, node, case.now()));
-    let advice = given(lead.known.get("advice")).unwrap_or("Look for what they share and what changed in it: a base image, a configuration or an injected container");
+    let advice = given(lead.known.get("advice")).unwrap_or(
+        "Look for what they share and what changed in it: a base image, a configuration or an injected container",
+    );
     finding.advise(format!("{advice}."));
     finding.advise("Do not restart the workloads one by one: each meets the same error again.");
     Some(finding)

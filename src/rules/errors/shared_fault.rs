@@ -62,11 +62,16 @@ fn of_nodes(case: &Case, shortages: &[&Shortage]) -> Option<Finding> {
         1 => "Pods fail".to_owned(),
         many => format!("{many} workloads fail"),
     };
-    let mut finding = Finding::new(RULE.name, subject, format!("{who} on {on}: {}", lead.known.get("cause")), lead.seen.place);
+    let mut finding =
+        Finding::new(RULE.name, subject, format!("{who} on {on}: {}", lead.known.get("cause")), lead.seen.place);
     finding.because(Reason::read(&lead.known)?);
     finding.status = shortages.iter().map(|it| it.status).max()?;
     (finding.began, finding.episode) = (shortages.iter().map(|it| it.seen.at).min(), lead.word().to_owned());
-    finding.say(format!("Since {}, the error on {on} has been \"{}\".", when(case, finding.began?), gist(&lead.message)));
+    finding.say(format!(
+        "Since {}, the error on {on} has been \"{}\".",
+        when(case, finding.began?),
+        gist(&lead.message)
+    ));
     if !workloads.is_empty() {
         finding.say(format!("It hits {}.", list(workloads.iter().map(ObjectRef::told), TOLD)));
     }

@@ -39,7 +39,8 @@ fn is_unready(case: &Case, pod: Option<&ObjectRef>) -> bool {
 }
 
 fn logged(case: &Case) -> impl Iterator<Item = Shortage<'_>> {
-    let lines = case.signals(SIGNATURE).into_iter().filter(|line| ![source::TEST, source::KERNEL].contains(&line.source()));
+    let lines =
+        case.signals(SIGNATURE).into_iter().filter(|line| ![source::TEST, source::KERNEL].contains(&line.source()));
     let by_writer = group_by(lines, |line| (line.place.file, line.source(), line.get("@host"), line.get("what")));
     by_writer.into_values().filter_map(|lines| {
         let lines = latest_run(lines, PAUSE);
@@ -65,13 +66,22 @@ fn logged(case: &Case) -> impl Iterator<Item = Shortage<'_>> {
 }
 
 fn recorded(case: &Case) -> impl Iterator<Item = Shortage<'_>> {
-    let is_recent = |event: &Event| event.is_warning && event.last.is_some_and(|last| last + Watch::EVENTS_PAUSE + PAUSE >= case.now());
+    let is_recent = |event: &Event| {
+        event.is_warning && event.last.is_some_and(|last| last + Watch::EVENTS_PAUSE + PAUSE >= case.now())
+    };
     let events = case.events().filter(is_recent).filter(|event| case.read(SIGNATURE, event.text()).is_some());
     events.filter_map(|event| {
         let pod = case.resolve(&event.object()).filter(|pod| pod.kind == kind::POD && pod.is_unready())?;
         // A probe's Event has the container's own output.
         let is_of_host = &*event.reason != "Unhealthy";
-        Shortage::new(case, Sighting::of_event(event)?, event.text().into(), pod.node_name(), Some(pod.reference()), is_of_host)
+        Shortage::new(
+            case,
+            Sighting::of_event(event)?,
+            event.text().into(),
+            pod.node_name(),
+            Some(pod.reference()),
+            is_of_host,
+        )
     })
 }
 
@@ -99,14 +109,26 @@ impl<'a> Shortage<'a> {
         is_of_host: bool,
     ) -> Option<Shortage<'a>> {
         // The kubelet's trouble with one volume says nothing of the node, and the storage rules tell of it.
-        let is_volume = is_of_host && regex!(r"kubernetes\.io[~/](?:csi|nfs|iscsi|fc|rbd|local-volume)").is_match(&message);
+        let is_volume =
+            is_of_host && regex!(r"kubernetes\.io[~/](?:csi|nfs|iscsi|fc|rbd|local-volume)").is_match(&message);
         let known = case.read("known-error", &message).filter(|_| !is_volume)?;
-        Some(Shortage { seen, first: seen.place, status: Status::Active, message, known, node, pod, is_of_host, claim: None })
+        Some(Shortage {
+            seen,
+            first: seen.place,
+            status: Status::Active,
+            message,
+            known,
+            node,
+            pod,
+            is_of_host,
+            claim: None,
+        })
     }
 
     /// By the longest mount path that the error names. An error without a path is put on a container's only claim.
     fn claim_of(&self, case: &Case, container: &str) -> Option<ObjectRef> {
-        let pod = case.resolve(self.pod.as_ref()?).filter(|_| self.known.get("lies") == "storage" && !self.is_of_host)?;
+        let pod =
+            case.resolve(self.pod.as_ref()?).filter(|_| self.known.get("lies") == "storage" && !self.is_of_host)?;
         let mounts = pod.container(container)?.spec().key("volumeMounts").items();
         let claim_in = |mount: Value| {
             let volume = pod.get("spec.volumes").find("name", mount.key("name").str());

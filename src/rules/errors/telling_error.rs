@@ -43,8 +43,10 @@ fn check(case: &Case, broken: &Broken) -> Vec<Finding> {
         is_news && !is_joined && !it.may_be_meant()
     };
     let shortages = shortage::all(case).into_iter().filter(is_untold).collect_vec();
-    let by_subject = group_by(&shortages, |it| (it.workload(case).unwrap_or(ObjectRef::component(it.seen.source)), it.word()));
-    let mut findings = by_subject.into_iter().filter_map(|((subject, _), all)| of_shortage(case, subject, &all)).collect_vec();
+    let by_subject =
+        group_by(&shortages, |it| (it.workload(case).unwrap_or(ObjectRef::component(it.seen.source)), it.word()));
+    let mut findings =
+        by_subject.into_iter().filter_map(|((subject, _), all)| of_shortage(case, subject, &all)).collect_vec();
 
     let mut errors = repeated::all(case, broken);
     errors.sort_by_key(|it| (it.weight, it.known.get("word").is_empty(), Reverse(it.count())));
@@ -87,7 +89,8 @@ fn of_shortage(case: &Case, subject: ObjectRef, shortages: &[&Shortage]) -> Opti
     (finding.began, finding.episode) = (shortages.iter().map(|it| it.seen.at).min(), lead.word().to_owned());
     let who = lead.pod.as_ref().map_or(told(&finding.subject), |pod| format!("Pod {}", pod.name));
     let how_often = times(lead.seen.count);
-    finding.say(format!("{who} has said \"{}\" {how_often} since {}.", gist(&lead.message), when(case, lead.seen.at)));
+    let since = if lead.seen.count == 1 { ", at" } else { " since" };
+    finding.say(format!("{who} has said \"{}\" {how_often}{since} {}.", gist(&lead.message), when(case, lead.seen.at)));
     if let Some(claim) = &lead.claim {
         let size = case.resolve(claim).map_or("", |claim| claim.get("status.capacity.storage").str());
         finding.say(format!("It writes to claim {}{}.", claim.name, after(", which has ", size)));
@@ -164,10 +167,16 @@ fn of_errors(case: &Case, errors: &[&Repeated]) -> Option<Finding> {
 
 /// The Secret or ConfigMap that the error says is missing, or cannot be read from etcd.
 fn named_object(error: &Repeated) -> Option<ObjectRef> {
-    if let Some(key) = regex!(r"/(?:registry|kubernetes\.io)/(secrets|configmaps)/([\w.-]+)/([\w.-]+)").captures(&error.message) {
+    if let Some(key) =
+        regex!(r"/(?:registry|kubernetes\.io)/(secrets|configmaps)/([\w.-]+)/([\w.-]+)").captures(&error.message)
+    {
         return Some(ObjectRef::new(if &key[1] == "secrets" { "Secret" } else { "ConfigMap" }, &key[2], &key[3]));
     }
-    Some(ObjectRef::new(given(error.known.get("kind"))?, error.writer.pod.as_ref()?.namespace(), error.known.get("name")))
+    Some(ObjectRef::new(
+        given(error.known.get("kind"))?,
+        error.writer.pod.as_ref()?.namespace(),
+        error.known.get("name"),
+    ))
 }
 
 fn link(case: &Case, error: &Repeated, finding: &mut Finding) {

@@ -1,6 +1,7 @@
+use crate::case::names;
 use crate::cluster::graph::{Dependency, Graph};
 use crate::cluster::unwell::{self, Unwell};
-use crate::cluster::{names, references, workload};
+use crate::cluster::{references, workload};
 use crate::rules::prelude::*;
 
 pub const RULE: Net = Net {
@@ -170,6 +171,10 @@ fn finding(case: &Case, alike: &[Sick]) -> Finding {
     }
     let need = Need::of(&subject.kind);
     references.iter().for_each(|reference| finding.needed(need, reference.clone(), case.now()));
+    if *why == Why::Replicas {
+        let pods = unready_pods(case, object.namespace()).filter(|pod| references.contains(&pod.workload()));
+        finding.breaks(Need::Runs, pods.map(Object::reference));
+    }
     finding.breaks(need, references);
     finding.advise(format!("Read its whole status and its Events: {}", command("describe", &subject)));
     finding.advise("Look for its name in the log of the controller that looks after it.");

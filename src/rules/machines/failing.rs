@@ -1,5 +1,6 @@
+use crate::case::names::generic;
 use crate::case::text::TextLine;
-use crate::cluster::names::generic;
+use crate::cluster::change::field;
 use crate::layout::Run;
 use crate::parse::record::Level;
 use crate::rules::prelude::*;
@@ -103,7 +104,8 @@ fn stated_error(case: &Case, machine: Object, since: Time) -> Option<(String, Pl
 
 fn controller_errors(case: &Case) -> Vec<TextLine> {
     let pods = case.objects_in(kind::POD, "openshift-machine-api").into_iter();
-    let logs = pods.filter_map(|pod| case.container_log(pod.namespace(), pod.name(), "machine-controller", Run::Current));
+    let logs =
+        pods.filter_map(|pod| case.container_log(pod.namespace(), pod.name(), "machine-controller", Run::Current));
     logs.flat_map(|log| log.tail(SEARCHED_LINES)).filter(|line| line.level >= Level::Error).collect()
 }
 
@@ -139,13 +141,19 @@ fn finding(case: &Case, stuck: &[Stuck]) -> Option<Finding> {
         Why::NotJoined => (format!("{has} not joined the cluster"), "has had an instance but no Node"),
         Why::NotRemoved => ("cannot be removed".to_owned(), "has been waiting to be removed"),
     };
-    let missing = given(lead.known.get("kind")).map(|it| ObjectRef::new(it, machine.namespace(), lead.known.get("name")));
+    let missing =
+        given(lead.known.get("kind")).map(|it| ObjectRef::new(it, machine.namespace(), lead.known.get("name")));
     let because = match (&missing, given(lead.known.get("cause")), &lead.error) {
         (Some(missing), ..) => format!("{} does not exist", missing.told()),
         (None, Some(cause), _) => cause.to_owned(),
         (None, None, error) => error.as_ref().map(|(error, _)| innermost(error)).unwrap_or_default(),
     };
-    let mut finding = Finding::new(RULE.name, subject, format!("{who} {state}{}", after(": ", because)), machine.cite("status.phase"));
+    let mut finding = Finding::new(
+        RULE.name,
+        subject,
+        format!("{who} {state}{}", after(": ", because)),
+        machine.cite("status.phase"),
+    );
     finding.because(Reason::read(&lead.known).unwrap_or(lead.stage.into()));
     (finding.began, finding.episode) = (Some(lead.since), lead.sort_of_error());
     finding.say(format!("Machine {name} {story} {}.", lasting(case, lead.since)));
@@ -153,12 +161,15 @@ fn finding(case: &Case, stuck: &[Stuck]) -> Option<Finding> {
         finding.say(format!("The error is \"{}\".", abridged(error)));
         finding.cite([*place]);
     }
+    if matches!(lead.stage, Why::Failed | Why::NoInstance) && lead.known.get("word").is_empty() {
+        compare_with_running(case, machine, &mut finding);
+    }
     if stuck.len() > 1 {
         let others = stuck.iter().map(|it| it.machine.name()).filter(|other| *other != name);
         finding.say(format!("The same goes for {}.", list(others, TOLD)));
     }
     for it in stuck.iter().take(TOLD) {
-        let text = format!("Machine {} {story} from here on", it.machine.name());
+        let text = format!("Machine {} {story} since this time", it.machine.name());
         finding.tell([Step::of_object("machine-stuck", it.since, text, it.machine.cite("status.phase"))]);
     }
     finding.affected = stuck.iter().map(|it| it.machine.reference()).collect();
@@ -166,6 +177,20 @@ fn finding(case: &Case, stuck: &[Stuck]) -> Option<Finding> {
     link(case, stuck, sets, &mut finding);
     advise(lead, &mut finding);
     Some(finding)
+}
+
+/// A MachineSet is usually a copy of another, so what differs from the most alike Machine that works is suspect.
+fn compare_with_running(case: &Case, machine: Object, finding: &mut Finding) {
+    let spec = |machine: Object| field::json(machine.get("spec.providerSpec.value"));
+    let running = case.objects_in(machine.kind, machine.namespace()).into_iter().filter(|it| it.phase() == "Running");
+    let compared = running.map(|other| (field::differences("", &spec(other), &spec(machine)), other));
+    let Some((mut fields, other)) = compared.min_by_key(|(fields, _)| fields.len()) else { return };
+    fields.sort_by_key(|field| !regex!("(?i)region|location|datacenter").is_match(&field.path));
+    if !fields.is_empty() {
+        let told = list(fields.iter().map(|field| field.told()), TOLD);
+        finding.say(format!("Its providerSpec differs from that of {}, which runs: {told}.", other.name()));
+        finding.cite([machine.cite("spec.providerSpec")]);
+    }
 }
 
 fn link(case: &Case, stuck: &[Stuck], sets: BTreeSet<ObjectRef>, finding: &mut Finding) {
@@ -197,15 +222,21 @@ fn advise(lead: &Stuck, finding: &mut Finding) {
             "Look for a certificate request that waits for approval, then read the instance's console: it must fetch \
              its Ignition file from port 22623 and pull its images"
         }
-        Why::NotRemoved => "Deal with what the error names: a pod that cannot be evicted, a lifecycle hook or the cloud",
+        Why::NotRemoved => {
+            "Deal with what the error names: a pod that cannot be evicted, a lifecycle hook or the cloud"
+        }
         _ => "Compare the MachineSet's providerSpec with what the cloud has",
     };
     let advice = given(lead.known.get("advice")).unwrap_or(usual);
     finding.advise(format!("{advice}: {}", command("describe", &lead.machine.reference())));
     let is_master = lead.machine.label("machine.openshift.io/cluster-api-machine-role").str() == "master";
     finding.advise(match lead.stage {
-        _ if is_master => "Do not delete a control-plane Machine before you have checked etcd's members and taken a backup.",
-        Why::Failed => "A failed Machine is not tried again. Once the cause is gone, delete it, and its MachineSet makes another.",
+        _ if is_master => {
+            "Do not delete a control-plane Machine before you have checked etcd's members and taken a backup."
+        }
+        Why::Failed => {
+            "A failed Machine is not tried again. Once the cause is gone, delete it, and its MachineSet makes another."
+        }
         Why::NotRemoved => "Do not strip the Machine's finalizer: its instance would stay behind.",
         _ => "Do not delete the Machines before the cause is gone: their replacements fail the same way.",
     });

@@ -26,7 +26,11 @@ const PATIENCE: Span = Span::minutes(5);
 fn why(event: Event) -> Option<Why> {
     match &*event.reason {
         "ScaleUpTimedOut" => Some(Why::TimedOut),
-        "NotTriggerScaleUp" if regex!("max (?:node group size|cluster .* limit|total nodes.*) reached").is_match(event.text()) => Some(Why::AtMaximum),
+        "NotTriggerScaleUp"
+            if regex!("max (?:node group size|cluster .* limit|total nodes.*) reached").is_match(event.text()) =>
+        {
+            Some(Why::AtMaximum)
+        }
         "NotTriggerScaleUp" => event.text().contains("in backoff after failed scale-up").then_some(Why::Failed),
         _ => Some(Why::Failed),
     }
@@ -39,7 +43,8 @@ fn check(case: &Case) -> Vec<Finding> {
     };
     let events = reasons.into_iter().flat_map(|reason| case.events_with(reason));
     let recent = events.filter(|event| event.last.is_some_and(|last| case.now() - last <= BACK_OFF));
-    let current = recent.filter(|event| &*event.object_kind != "Pod" || case.resolve(&event.object()).is_some_and(is_waiting));
+    let current =
+        recent.filter(|event| &*event.object_kind != "Pod" || case.resolve(&event.object()).is_some_and(is_waiting));
     let events = current.filter_map(|event| Some((why(event)?, event))).collect_vec();
     // A warning has the cloud's error, which the note on a pod lacks.
     let Some(&(why, lead)) = events.iter().max_by_key(|(_, event)| (event.is_warning, event.last)) else {
@@ -59,7 +64,9 @@ fn check(case: &Case) -> Vec<Finding> {
     finding.breaks(Need::Exists, [super::new_nodes()]);
     finding.advise(match (why, given(known.get("advice"))) {
         (_, Some(advice)) => format!("{advice}."),
-        (Why::AtMaximum, _) => "Raise the node group's maximum or the autoscaler's resource limits, or lower the demand.".into(),
+        (Why::AtMaximum, _) => {
+            "Raise the node group's maximum or the autoscaler's resource limits, or lower the demand.".into()
+        }
         _ => "Find why the group's newest machines did not become nodes.".into(),
     });
     // A Machine's own error says more than the autoscaler's timeout.

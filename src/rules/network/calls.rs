@@ -93,6 +93,8 @@ impl Call<'_> {
         let message = &naming.unwrap_or(self.last()).message;
         let field = regex!(r#""(?:error|err|exception)":"((?:[^"\\]|\\.)*)""#).captures(message);
         let error = field.and_then(|found| found.get(1)).map_or(message.as_str(), |error| error.as_str());
+        // A step has its own time.
+        let error = &error[regex!(r"^\d{4}-\d\d-\d\dT\S+ +").find(error).map_or(0, |stamp| stamp.end())..];
         let host_at = given(&self.host).and_then(|host| error.find(host)).unwrap_or(0);
         let clauses = error.match_indices(": ").map(|(at, _)| at + 2).take_while(|at| *at <= host_at);
         let start = std::iter::once(0).chain(clauses).find(|at| host_at - at <= 100).unwrap_or(0);

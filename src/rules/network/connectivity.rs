@@ -9,7 +9,10 @@ Checks are grouped by the node that they cannot reach. If the check pods of two 
 other node's can, the fault lies with the source's node or the whole pod network, and that is one finding.
 
 Outages that are over are left alone, as are checks that have not run for 15 minutes and those of a node that no longer \
-exists.",
+exists.
+
+Where no checks were collected, it fires if the API servers of two or more nodes have timed out for 5 minutes on ready pods of \
+other nodes, and on none of their own.",
     tested_on: &[TestedOn::Constructed],
     reasons: Why::ALL,
     check,
@@ -85,7 +88,12 @@ fn check(case: &Case) -> Vec<Finding> {
         node => ObjectRef::node(node),
     });
     let working = checks.iter().filter(|check| check.reachable.is_true()).count();
-    by_subject.into_iter().filter_map(|(subject, failing)| finding(case, subject, &failing, working)).collect()
+    let inferred = checks.is_empty().then(|| super::cross_node::finding(case)).flatten();
+    by_subject
+        .into_iter()
+        .filter_map(|(subject, failing)| finding(case, subject, &failing, working))
+        .chain(inferred)
+        .collect()
 }
 
 fn finding(case: &Case, subject: ObjectRef, failing: &[Check], working: usize) -> Option<Finding> {

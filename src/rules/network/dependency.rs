@@ -137,8 +137,12 @@ fn finding(case: &Case, mut alike: Vec<Verdict>) -> Finding {
     finding.episode = format!("{} {}", lead.why as u8, lead.server);
     finding.because(lead.why);
     finding.confidence = lead.confidence;
-    let sort = if is_init { "Init container" } else { "Container" };
-    finding.say(format!("{sort} {container} of pod {} {verb} {}: {}.", pod.name(), lead.server, lead.fault));
+    let caller = if is_init {
+        format!("Init container {container} of pod {}", pod.name())
+    } else {
+        container_of(container, pod.name())
+    };
+    finding.say(format!("{caller} {verb} {}: {}.", lead.server, lead.fault));
     match calls.first() {
         Some(call) if call.container.pod.name() == pod.name() => finding.say(format!("It logs \"{}\".", call.error())),
         Some(call) => {
@@ -157,8 +161,7 @@ fn finding(case: &Case, mut alike: Vec<Verdict>) -> Finding {
     finding.cite(lead.places.iter().copied());
     finding.accuse(alike.iter().flat_map(|verdict| verdict.culprits.clone()));
     finding.advise(&lead.advice);
-    let [name, namespace, container] = [pod.name(), pod.namespace(), container].map(shell_word);
-    finding.advise(format!("Read the caller's log: `mustread logs {name} -n {namespace} -c {container}`"));
+    finding.advise(format!("Read the caller's log: `mustread {}`", logs_of(pod.namespace(), pod.name(), container)));
     link(case, &alike, &callers, &mut finding);
     finding
 }
@@ -170,7 +173,10 @@ fn link(case: &Case, alike: &[Verdict], callers: &[ObjectRef], finding: &mut Fin
     // In a rollout only the pods of one template may have the wrong settings.
     let is_alike = |pod: &Object| {
         alike.iter().any(|it| {
-            it.container.pod.owner().map_or(it.container.pod.name() == pod.name(), |owner| pod.owner() == Some(owner))
+            it.container
+                .pod
+                .owner()
+                .map_or_else(|| it.container.pod.workload() == pod.workload(), |owner| pod.owner() == Some(owner))
         })
     };
     let pods = pods.filter(is_alike).collect_vec();

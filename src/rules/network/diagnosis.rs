@@ -190,11 +190,19 @@ fn policy<'a, 'c>(call: &Call<'a>, block: Block, whither: &str) -> Verdict<'a, '
     let names = list(block.policies.iter().map(|policy| policy.name()), TOLD);
     let told = match block.direction {
         Direction::Ingress => {
-            "It isolates the server's pods, and no ingress rule admits this caller on that port.".to_owned()
+            "The server's pods accept only what a policy allows, and no ingress rule admits this caller on that port."
+                .to_owned()
         }
-        Direction::Egress => format!("It isolates the caller, and no egress rule allows traffic {whither}."),
+        Direction::Egress => {
+            format!("The caller may send only what a policy allows, and no egress rule allows traffic {whither}.")
+        }
     };
-    let mut verdict = verdict(call, Why::NetworkPolicy, format!("NetworkPolicy {names} blocks it"), "");
+    let fault = if block.policies.len() == 1 {
+        format!("NetworkPolicy {names} blocks it")
+    } else {
+        format!("NetworkPolicies {names} block it")
+    };
+    let mut verdict = verdict(call, Why::NetworkPolicy, fault, "");
     verdict.told = told;
     verdict.places.extend(block.policies.iter().map(|policy| policy.place()));
     verdict.culprits = block.policies.iter().map(|policy| policy.reference()).collect();

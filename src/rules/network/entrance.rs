@@ -65,7 +65,9 @@ impl Entrance<'_> {
         let asked = self.port.filter(|_| ports(service).next().is_some() && !ports(service).any(|it| self.uses(it)))?;
         let fault = format!("asks for port {}, which Service {} lacks", asked.str(), service.name());
         let mut finding = self.finding(Why::RoutePort, &fault, self.object.place_of(asked));
-        let told = |it: Port| format!("{}{} to {}", it.number, after(" named ", it.name), it.target().str());
+        let told = |it: Port| {
+            format!("port {}{} for port {} of its pods", it.number, after(" named ", it.name), it.target().str())
+        };
         finding.say(format!(
             "The Service has {}, so the router finds no backend and answers 503.",
             list(ports(service).map(told), TOLD)

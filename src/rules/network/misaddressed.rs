@@ -19,7 +19,9 @@ pub fn all<'a, 'c>(case: &'a Case, pods: &[Object<'a>], calls: &'c [Call<'a>]) -
     for container in pods.iter().unique_by(|pod| pod.workload()).flat_map(|pod| pod.containers()) {
         let (pod, namespace) = (container.pod, container.pod.namespace());
         let nearby = failed.get(namespace).map_or(&[][..], Vec::as_slice);
-        let own = nearby.iter().filter(|call| call.container.pod.name() == pod.name() && call.container.name() == container.name());
+        let own = nearby
+            .iter()
+            .filter(|call| call.container.pod.name() == pod.name() && call.container.name() == container.name());
         let in_files = own.filter_map(|call| call.address.clone()).filter(|it| it.host_from.sort == Sort::File);
         let addresses = address::of_container(case, pod, container.spec()).into_iter().chain(in_files).collect_vec();
         let is_mute = LazyCell::new(|| {

@@ -2,6 +2,7 @@
 
 mod calls;
 mod connectivity;
+mod cross_node;
 mod dependency;
 mod diagnosis;
 mod dns_failing;

@@ -66,16 +66,20 @@ fn of_ports<'a>(case: &'a Case, service: Object<'a>, pods: &[Object<'a>]) -> Opt
 fn without_selector<'a>(case: &'a Case, service: Object<'a>) -> Option<Miswired<'a>> {
     let (namespace, name) = (service.namespace(), service.name());
     let is_bare = service.detail() > Detail::Row && service.get("spec.selector").entries().next().is_none();
-    (is_bare && service.get("spec.type").str() != "ExternalName" && case.was_listed(ENDPOINTS, namespace)).then_some(())?;
+    (is_bare && service.get("spec.type").str() != "ExternalName" && case.was_listed(ENDPOINTS, namespace))
+        .then_some(())?;
     let slices = case.objects_in(ENDPOINT_SLICE, namespace).into_iter();
     let mut slices = slices.filter(|slice| slice.label("kubernetes.io/service-name").str() == name);
-    let is_filled = case.object(ENDPOINTS, namespace, name).is_some_and(|it| it.detail() < Detail::Whole || it.get("subsets").exists())
+    let is_filled = case
+        .object(ENDPOINTS, namespace, name)
+        .is_some_and(|it| it.detail() < Detail::Whole || it.get("subsets").exists())
         || slices.any(|slice| slice.get("endpoints").items().next().is_some());
     let namesake = super::misaddressed::unexposed(case, &service.reference());
     (!is_filled).then(|| Miswired {
         why: Why::Selector,
         short: "has no selector and no endpoints".to_owned(),
-        told: "Without a selector its Endpoints must be written by hand or by a controller, and they are empty.".to_owned(),
+        told: "Without a selector its Endpoints must be written by hand or by a controller, and they are empty."
+            .to_owned(),
         advice: "Give it a selector, or Endpoints with the server's address.".to_owned(),
         places: vec![service.place()],
         backend: namesake.filter(|it| !workload::is_scaled_to_zero(*it)),
@@ -87,7 +91,8 @@ fn without_selector<'a>(case: &'a Case, service: Object<'a>) -> Option<Miswired<
 /// It also sends calls to another application's pods, which have other ports.
 fn too_broad<'a>(service: Object<'a>, pods: &[Object<'a>]) -> Option<Miswired<'a>> {
     let port = ports(service).exactly_one().ok().filter(|port| port.target().int().is_some() && is_proxied(service))?;
-    let (own, others): (Vec<Object>, Vec<Object>) = pods.iter().partition(|pod| declared_ports(**pod).any(|it| it.is(port.target())));
+    let (own, others): (Vec<Object>, Vec<Object>) =
+        pods.iter().partition(|pod| declared_ports(**pod).any(|it| it.is(port.target())));
     let is_foreign = |pod: &&Object| {
         pod.is("Ready")
             && declared_ports(**pod).next().is_some()
@@ -98,8 +103,18 @@ fn too_broad<'a>(service: Object<'a>, pods: &[Object<'a>]) -> Option<Miswired<'a
     let (other, terms) = (foreign.workload(), service.get("spec.selector"));
     Some(Miswired {
         why: Why::Selector,
-        short: format!("also selects the pods of {} {}, which lack port {}", other.kind, other.name, port.target().str()),
-        told: format!("Its selector {} fits {} as well as {}, so some calls go to the wrong pods.", pairs(terms), other.name, meant.name),
+        short: format!(
+            "also selects the pods of {} {}, which lack port {}",
+            other.kind,
+            other.name,
+            port.target().str()
+        ),
+        told: format!(
+            "Its selector {} fits {} as well as {}, so some calls go to the wrong pods.",
+            pairs(terms),
+            other.name,
+            meant.name
+        ),
         advice: "Add a label to the selector that only the right pods have.".to_owned(),
         places: vec![service.place_of(terms), foreign.place()],
         backend: Some(foreign),
@@ -202,7 +217,10 @@ fn is_mentioned(value: Value, number: &str) -> bool {
 }
 
 fn reads_files(pod: Object) -> bool {
-    workload::template(pod).get("spec.volumes").items().any(|volume| volume.key("configMap").exists() || volume.key("secret").exists())
+    workload::template(pod)
+        .get("spec.volumes")
+        .items()
+        .any(|volume| volume.key("configMap").exists() || volume.key("secret").exists())
 }
 
 fn port_fault<'a>(case: &'a Case, service: Object<'a>, port: Port<'a>, pod: Object<'a>) -> Option<Miswired<'a>> {
@@ -218,7 +236,7 @@ fn port_fault<'a>(case: &'a Case, service: Object<'a>, port: Port<'a>, pod: Obje
         advice: advice.to_owned(),
         places: [service.place_of(shown_by)].into_iter().chain(own.map(|it| pod.place_of(it.entry))).collect(),
         backend,
- only_port: Some(port),
+        only_port: Some(port),
         proof,
     };
     let fitting = declared.iter().filter(|it| it.is(target)).collect_vec();

@@ -16,8 +16,10 @@ pub fn explain(case: &Case, finding: &mut Finding) {
     finding.say(format!("It waits for {}.", list(stuck.iter().chain(&absent).map(waits_for), 4)));
     finding.cite(stuck.iter().chain(&absent).map(|line| line.place));
     finding.advise(match first.get("state") {
-        "Pending" => "A pod stays Pending while no control-plane machine has joined. Check that those machines booted, \
-             fetched their Ignition file from port 22623 and resolve api-int.",
+        "Pending" => {
+            "A pod stays Pending while no control-plane machine has joined. Check that those machines booted, \
+             fetched their Ignition file from port 22623 and resolve api-int."
+        }
         _ => "Read the log of that pod's operator, on the control-plane machines.",
     });
     finding.advise("Collect the logs of all machines: `openshift-install gather bootstrap`");

@@ -49,7 +49,11 @@ fn finding(case: &Case, taints: &[Taint]) -> Option<Finding> {
     let mut finding = Finding::new(RULE.name, ObjectRef::component("cloud-controller-manager"), title, first.place());
     finding.because(Reason::read(&known).unwrap_or(Why::NotInitialized.into()));
     let joined = first.node.created()?;
-    finding.say(format!("{} joined from {} on, and still had the taint {TAINT} at the gather.", list(&names, TOLD), when(case, joined)));
+    finding.say(format!(
+        "{} joined from {} on, and still had the taint {TAINT} at the gather.",
+        list(&names, TOLD),
+        when(case, joined)
+    ));
     finding.say("Until it is removed, a node has no addresses from the cloud, and takes only pods that tolerate it.");
     finding.tell([Step::of_object("node-joined", joined, format!("Node {} joined", first.node.name()), first.place())]);
     match error {
@@ -57,7 +61,8 @@ fn finding(case: &Case, taints: &[Taint]) -> Option<Finding> {
             finding.say(format!("The controller says \"{}\".", abridged(&line.message)));
             finding.cite([line.place]);
         }
-        None if controllers.is_empty() => finding.lacks("No pod of a cloud controller manager is in the case: it was not collected, or none is installed."),
+        None if controllers.is_empty() => finding
+            .lacks("No pod of a cloud controller manager is in the case: it was not collected, or none is installed."),
         None => finding.lacks("The controller's log was not collected, or ends without an error."),
     }
     finding.affected = names.iter().map(|name| ObjectRef::node(name)).collect();
@@ -69,7 +74,10 @@ fn finding(case: &Case, taints: &[Taint]) -> Option<Finding> {
         started.for_each(|pod| finding.needed(Need::Runs, pod.reference(), case.now()));
     }
     let advice = given(known.get("advice"));
-    finding.advise(format!("{}.", advice.unwrap_or("Check that the controller runs, and that the cloud knows an instance by the node's name")));
+    finding.advise(format!(
+        "{}.",
+        advice.unwrap_or("Check that the controller runs, and that the cloud knows an instance by the node's name")
+    ));
     finding.advise("Do not remove the taint by hand: the node would stay without its provider ID and zone.");
     Some(finding)
 }

@@ -54,7 +54,11 @@ fn finding(case: &Case, firsts: &[Signal], network: Option<ObjectRef>) -> Option
         finding.advise("See whether the offload is on, with `ethtool -k` for the node's interface.");
     }
     for line in firsts.iter().take(TOLD) {
-        finding.tell([Step::of_signal("host-network-failed", *line, format!("NetworkManager on {} {says}", line.writer_node()))]);
+        finding.tell([Step::of_signal(
+            "host-network-failed",
+            *line,
+            format!("NetworkManager on {} {says}", line.writer_node()),
+        )]);
     }
     finding.accuse(names.iter().map(|name| ObjectRef::node(name)));
     finding.breaks(Need::Unhindered, finding.culprits.clone().into_iter().chain(network));

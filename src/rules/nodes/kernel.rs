@@ -143,8 +143,12 @@ fn advice(area: &str) -> &'static [&'static str] {
             "Do not force-delete the pods that mount it: their processes stay blocked until the server answers.",
         ],
         "memory" => &["Look for pods on the node that have no memory limit, and check the system's reservation."],
-        "stall" => &["Read the call trace that follows the line. On a virtual machine, ask for the host's CPU steal and storage latency."],
-        "conntrack" => &["Find what opens the connections with `conntrack -L` on the node, before you raise nf_conntrack_max."],
+        "stall" => &[
+            "Read the call trace that follows the line. On a virtual machine, ask for the host's CPU steal and storage latency.",
+        ],
+        "conntrack" => {
+            &["Find what opens the connections with `conntrack -L` on the node, before you raise nf_conntrack_max."]
+        }
         "neighbours" => &["Compare `ip neigh` on the node with the gc_thresh limits, and raise those."],
         "nic" => &["Check the interface's link, driver and firmware with `ethtool` on the node."],
         "limit" => &["Find which process holds the files, before you raise fs.file-max."],

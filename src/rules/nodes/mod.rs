@@ -6,17 +6,17 @@ mod cloud_provider;
 mod disk_pressure;
 mod host_network;
 mod kernel;
-mod network_plugin;
-mod pid_pressure;
-mod teardown;
-mod unit_failing;
 mod memory_pressure;
+mod network_plugin;
 mod not_ready;
+mod pid_pressure;
 mod pleg;
 mod pressure;
 mod rebooted;
 mod runtime_timeout;
 mod slow_join;
+mod teardown;
+mod unit_failing;
 
 pub(super) const FAMILY: super::Family = super::Family {
     rules: &[

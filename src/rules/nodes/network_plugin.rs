@@ -37,8 +37,10 @@ fn check(case: &Case) -> Vec<Finding> {
         return Vec::new();
     }
     let is_absent = has_no_plugin(case);
-    let failing: HashSet<&str> =
-        pod::unready_network_pods(case).filter(|pod| pod.get("spec.hostNetwork").is_true()).map(Pod::node_name).collect();
+    let failing: HashSet<&str> = pod::unready_network_pods(case)
+        .filter(|pod| pod.get("spec.hostNetwork").is_true())
+        .map(Pod::node_name)
+        .collect();
     let patience = if is_absent { PATIENCE_WITHOUT_PLUGIN } else { PATIENCE };
     lacks.retain(|lack| lack.seen.until - lack.seen.at >= patience && !failing.contains(lack.node));
     let adds_nothing = matches!(&lacks[..], [only] if only.seen.is_state() && !is_absent);
@@ -47,7 +49,9 @@ fn check(case: &Case) -> Vec<Finding> {
 
 fn stated(case: &Case) -> impl Iterator<Item = Lack<'_>> {
     case.objects(kind::NODE).into_iter().filter_map(|node| {
-        let ready = node.down().filter(|ready| super::not_ready::Why::of(ready.message) == super::not_ready::Why::NetworkPlugin)?;
+        let ready = node
+            .down()
+            .filter(|ready| super::not_ready::Why::of(ready.message) == super::not_ready::Why::NetworkPlugin)?;
         Some(Lack { node: node.name(), seen: Sighting::of_condition(case, ready), status: Status::Active })
     })
 }
@@ -85,7 +89,9 @@ fn finding(case: &Case, lacks: &[Lack], is_absent: bool) -> Option<Finding> {
     };
     let (why, title) = match is_absent {
         true => (Why::NotInstalled, format!("No network plugin is installed, so {nodes} cannot become ready")),
-        false => (Why::NoConfiguration, format!("No CNI configuration has been written, so {nodes} cannot become ready")),
+        false => {
+            (Why::NoConfiguration, format!("No CNI configuration has been written, so {nodes} cannot become ready"))
+        }
     };
     let mut finding = Finding::new(RULE.name, ObjectRef::component("network-plugin"), title, first.seen.place);
     finding.because(why);

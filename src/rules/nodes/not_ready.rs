@@ -197,7 +197,7 @@ impl Story<'_> {
             (Some(up), _) => finding.say(format!("It has been ready again since {}.", when(self.case, up.at))),
             (None, 0) => finding.say("It takes no new pods, and by default its pods are evicted after 5 minutes."),
             (None, pods) => finding.say(format!(
-                "The case has {} on it. By default, pods are evicted from such a node after 5 minutes.",
+                "It holds at least {}. By default, pods are evicted from such a node after 5 minutes.",
                 count(pods, "pod")
             )),
         }
@@ -286,7 +286,8 @@ impl Story<'_> {
                 "Check the machine's power, console and network, and save its journal before any reboot.".to_owned()
             }
             Why::NetworkPlugin if !pods.iter().any(|pod| pod::is_of_network(*pod)) => {
-                "No pod of a network plugin was collected on this node. Check that it has one: `oc get pods -A -o wide`".into()
+                "No pod of a network plugin was collected on this node. Check that it has one: `oc get pods -A -o wide`"
+                    .into()
             }
             Why::NetworkPlugin => {
                 "Examine the network plugin's pod on this node: it has not written its CNI configuration.".into()

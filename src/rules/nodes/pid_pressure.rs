@@ -21,5 +21,7 @@ const PIDS: Resource = Resource {
     names: &["pids", "PIDPressure"],
     onset: "NodeHasInsufficientPID",
     failed_cleanups: &[],
-    advice: &["Find the pod that makes the threads with `ps -eo nlwp,pid,comm --sort=-nlwp` on the node, and set podPidsLimit."],
+    advice: &[
+        "Find the pod that makes the threads with `ps -eo nlwp,pid,comm --sort=-nlwp` on the node, and set podPidsLimit.",
+    ],
 };

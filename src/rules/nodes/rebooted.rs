@@ -85,7 +85,8 @@ fn mass_exits(case: &Case) -> Vec<Boot<'_>> {
     for (node, exits) in group_by(lost.sorted_by_key(|(_, at, _)| *at), |(pod, ..)| pod.node_name()) {
         let moments = episodes(&exits, SAME_MOMENT, |(_, at, _)| *at);
         // Replicas of one program exit together on one error, and klog's fatal errors end with 255 too.
-        let unrelated = moments.filter(|exits| exits.iter().map(|(pod, ..)| pod.workload()).unique().count() >= FEWEST_LOST);
+        let unrelated =
+            moments.filter(|exits| exits.iter().map(|(pod, ..)| pod.workload()).unique().count() >= FEWEST_LOST);
         let containers = pods.get(node).into_iter().flatten().flat_map(|pod| pod.containers());
         let oldest = containers.filter_map(Container::running_since).min();
         // No container outlives a reboot.
@@ -141,7 +142,9 @@ fn unplanned(case: &Case, boots: &[Boot]) -> Option<Finding> {
     finding.because(Why::Unplanned);
     finding.begins(first.at);
     finding.say(match last.is_state() {
-        true => format!("The containers of node {name} were all found dead at {at}, as after a restart of the machine."),
+        true => {
+            format!("The containers of node {name} were all found dead at {at}, as after a restart of the machine.")
+        }
         false => format!("The kubelet of node {name} reported a new boot at {at}."),
     });
     finding

@@ -1,4 +1,4 @@
-use crate::cluster::names::generic;
+use crate::case::names::generic;
 use crate::rules::prelude::*;
 
 pub const RULE: Rule = Rule {
@@ -72,7 +72,9 @@ fn finding(case: &Case, stuck: &[Stuck]) -> Option<Finding> {
         None => ObjectRef::component(if lead.why == Why::Runtime { source::RUNTIME } else { "network-plugin" }),
     };
     let on = if nodes.len() > 1 { count(nodes.len(), "node") } else { format!("node {}", lead.pod.node_name()) };
-    let who = plugin.first().map_or(lead.why.to_string(), |pod| format!("{} fails to remove the network", pod.workload().told()));
+    let who = plugin
+        .first()
+        .map_or(lead.why.to_string(), |pod| format!("{} fails to remove the network", pod.workload().told()));
     let title = format!("{} on {on} cannot be stopped: {who}", count(stuck.len(), "pod"));
     let mut finding = Finding::new(RULE.name, subject.clone(), title, last.place);
     finding.because(lead.why);
@@ -80,15 +82,23 @@ fn finding(case: &Case, stuck: &[Stuck]) -> Option<Finding> {
     finding.say(format!("The kubelet has failed to stop pod {} since {}.", lead.pod.name(), when(case, first.at)));
     finding.say(format!("The error is \"{}\".", lead.error));
     if nodes.len() > 1 {
-        finding.say(format!("It is the same on {}, so neither one node nor one workload is at fault.", list(&nodes, TOLD)));
+        finding.say(format!(
+            "It is the same on {}, so neither one node nor one workload is at fault.",
+            list(&nodes, TOLD)
+        ));
     }
     let replaced = plugin.iter().filter_map(|pod| Some((pod.created()?, *pod))).max_by_key(|(at, _)| *at);
     if let Some((at, pod)) = replaced.filter(|(at, _)| lead.pod.created() < Some(*at) && *at <= first.at) {
-        finding.say(format!("The plugin's pods were replaced at {}, after that pod had got its network.", when(case, at)));
+        finding
+            .say(format!("The plugin's pods were replaced at {}, after that pod had got its network.", when(case, at)));
         finding.cite([pod.cite("metadata.creationTimestamp")]);
     }
     for it in stuck.iter().take(TOLD) {
-        finding.tell(Step::folded("stop-failed", &it.sightings, format!("Kubelet could not stop pod {}", it.pod.name())));
+        finding.tell(Step::folded(
+            "stop-failed",
+            &it.sightings,
+            format!("Kubelet could not stop pod {}", it.pod.name()),
+        ));
     }
     finding.began = stuck.iter().filter_map(|it| it.pod.delete_requested()).min();
     finding.affected = stuck.iter().map(|it| it.pod.reference()).collect();
@@ -96,7 +106,10 @@ fn finding(case: &Case, stuck: &[Stuck]) -> Option<Finding> {
     plugin.iter().for_each(|pod| finding.needed(Need::Runs, pod.reference(), case.now()));
     nodes.iter().for_each(|node| finding.needed(Need::Runtime, ObjectRef::node(node), case.now()));
     let look_at = plugin.first().map_or(subject, |pod| pod.reference());
-    finding.advise(format!("Read what it logged, and check what was last changed in it: {}", command("timeline", &look_at)));
+    finding.advise(format!(
+        "Read what it logged, and check what was last changed in it: {}",
+        command("timeline", &look_at)
+    ));
     finding.advise("Do not force-delete the pods: their sandboxes and addresses would stay behind.");
     Some(finding)
 }

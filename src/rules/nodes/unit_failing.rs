@@ -1,5 +1,5 @@
 use super::bootstrap;
-use crate::cluster::names::generic;
+use crate::case::names::generic;
 use crate::rules::common::last_words::LastWords;
 use crate::rules::prelude::*;
 
@@ -33,7 +33,10 @@ const SEARCHED_LINES: u32 = 2000;
 const EFFECTS: [(&[&str], &str); 7] = [
     (&["kubelet"], "Without it the node is not ready, and none of its pods is started or stopped."),
     (&["crio", "containerd", "docker"], "Without it the node runs no new container."),
-    (&["kube-", "etcd", "k3s", "rke2", "microshift", "origin-", "atomic-openshift"], "The cluster cannot work without it."),
+    (
+        &["kube-", "etcd", "k3s", "rke2", "microshift", "origin-", "atomic-openshift"],
+        "The cluster cannot work without it.",
+    ),
     (
         &["ovs", "openvswitch", "NetworkManager", "nodeip-configuration", "on-prem-resolv", "nmstate", "wait-for-"],
         "The node's network is not set up without it.",

@@ -1,4 +1,5 @@
 use super::restart::is_starved;
+use crate::cluster::references;
 use crate::rules::common::trouble::waiting;
 use crate::rules::prelude::*;
 
@@ -121,10 +122,19 @@ fn finding(case: &Case, group: &Group) -> Finding {
             command("describe", scc)
         ));
         finding.advise("Do not edit a default SCC. Do not grant privileged. Do not force an update past this.");
+    } else if let Some(maker) =
+        named.iter().filter(|it| it.kind == "Secret").find_map(|it| references::makers(case, it).next())
+    {
+        finding.advise(format!(
+            "{} is to make that Secret, so mend it there: {}",
+            maker.reference().told(),
+            command("describe", &maker.reference())
+        ));
     } else {
         let advice = lead.why_or("advice", "Compare the container's specification with the error");
         finding.advise(format!("{advice}: {}", command("describe", &lead.reference())));
     }
+    named.iter().filter(|it| it.kind == "Secret").for_each(|it| finding.needed(Need::Exists, it.clone(), case.now()));
     finding.accuse(scc.or(named));
     if lead.why.get("scope") == "node" {
         group.needed_nodes(case, [Need::Runtime, Need::Disk], &mut finding);

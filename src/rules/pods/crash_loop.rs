@@ -50,7 +50,7 @@ fn check(case: &Case) -> Vec<Finding> {
 }
 
 fn last_exit<'a>(victim: &Victim<'a>) -> Option<Exit<'a>> {
-    victim.container()?.last_exit()
+    victim.container()?.last_exit().filter(|exit| exit.has_code)
 }
 
 fn last_words(case: &Case, victim: &Victim) -> Option<LastWords> {
@@ -99,6 +99,9 @@ fn finding(case: &Case, group: &Group) -> Finding {
     let in_status = exit.and_then(|exit| exit.message.lines().rfind(|line| !line.trim().is_empty()));
     let error = words.as_ref().map(|words| words.text.as_str()).or(in_status).unwrap_or_default();
     let why = explain(case, error);
+    let confined = lead.container().filter(|_| why.get("word") == "read-only");
+    let confined = confined.and_then(|container| settings::read_only_root(case, container, error));
+    let why = if confined.is_some() { case.meaning("run-confined", "read-only") } else { why };
     let cause = cause(lead, &why);
     let code = exit.map(|exit| format!(" It last ended with exit code {}", exit.code));
     let ran_for = exit.and_then(Exit::ran_for).map(|span| format!(", after {span}")).unwrap_or_default();
@@ -109,7 +112,7 @@ fn finding(case: &Case, group: &Group) -> Finding {
         (None, None) => String::new(),
     };
     let is_own = !never_ran && why.get("beneath").is_empty() && matches!(why.get("lies"), "" | "own");
-    let setting = lead.container().filter(|_| is_own).and_then(|container| settings::named_in(container, error));
+    let setting = confined.or_else(|| settings::named_in(lead.container().filter(|_| is_own)?, error));
     let story = [
         format!("{}.{}", restart::told(lead), code.map(|code| format!("{code}{ran_for}.")).unwrap_or_default()),
         said,
@@ -138,7 +141,7 @@ fn finding(case: &Case, group: &Group) -> Finding {
     advise(lead, words.map(|words| words.run), &why, &mut finding);
     match exit {
         Some(exit) => rule_out(lead, exit, &mut finding),
-        None => finding.lacks("Only the Pod says how a run ended, so it may have been OOM-killed."),
+        None => finding.lacks("Only the Pod's whole status says how a run ended, so it may have been OOM-killed."),
     }
     link(case, lead, why.get("beneath"), ended_at, &mut finding);
     finding.needed(Need::Reaches, lead.reference(), group.moment(case));
@@ -148,8 +151,7 @@ fn finding(case: &Case, group: &Group) -> Finding {
 /// `logged` is the run whose log was gathered.
 fn advise(lead: &Victim, logged: Option<Run>, why: &FieldList, finding: &mut Finding) {
     let previous = if logged == Some(Run::Current) { "" } else { " --previous" };
-    let [pod, namespace, container] = [lead.name, lead.namespace, lead.container_name].map(shell_word);
-    let logs = format!("logs {pod} -n {namespace} -c {container}{previous}");
+    let logs = logs_of(lead.namespace, lead.name, lead.container_name) + previous;
     if logged.is_some() {
         finding.advise(format!("Read the run that ended: `mustread {logs}`"));
     } else {

@@ -1,4 +1,4 @@
-use crate::cluster::names::workload_by_name;
+use crate::case::names::workload_by_name;
 use crate::rules::common::trouble::stated;
 use crate::rules::prelude::*;
 
@@ -12,11 +12,9 @@ the last within 15 minutes of the gather. Otherwise a loss within 24 hours is to
 
 Evictions for a node's pressure belong to that node's finding, and those by a taint to `taint-eviction`.",
     tested_on: &[TestedOn::Recording, TestedOn::Constructed],
-    reasons: Why::ALL,
+    reasons: Reasons { own: &[], tables: &["pod-turned-out"] },
     check,
 };
-
-reasons! { #[tables("pod-turned-out")] Unknown: "the kubelet ends its pods" }
 
 const RECURS_WITHIN: Span = Span::minutes(15);
 const REMEMBERED: Span = Span::hours(24);

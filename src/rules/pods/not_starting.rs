@@ -96,15 +96,12 @@ fn finding(case: &Case, group: &Group) -> Finding {
     finding.advise(format!("See how far it got: {}", command("timeline", &pod)));
     let missing = if state == INITIALIZING {
         finding.needed(Need::Reaches, pod.clone(), group.moment(case));
-        let [name, namespace, container] = [lead.name, lead.namespace, lead.container_name].map(shell_word);
-        format!(
-            "Only the init container's log can say what it waits for: `oc logs {name} -n {namespace} -c {container}`."
-        )
+        let logs = logs_of(lead.namespace, lead.name, lead.container_name);
+        format!("Only the init container's log can say what it waits for: `oc {logs}`.")
     } else {
         group.needed_nodes(case, Need::Runtime, &mut finding);
         format!(
-            "No known error about a volume, sandbox or image was found, and Events expire. The node's journal may say more: \
-             `oc adm node-logs {} -u kubelet -u crio`.",
+            "Events expire, and the node's journal may say more: `oc adm node-logs {} -u kubelet -u crio`.",
             shell_word(node)
         )
     };

@@ -1,7 +1,10 @@
 use super::probe_fault::Failures;
 use super::restart::{self, Killer, is_looping};
+use super::settings;
 use crate::cluster::probe::{LIVENESS, Probe, READINESS, STARTUP};
 use crate::cluster::workload::still_serving;
+use crate::layout::Run;
+use crate::rules::common::last_words::LastWords;
 use crate::rules::prelude::*;
 
 pub const RULE: Rule = Rule {
@@ -156,6 +159,8 @@ fn finding(case: &Case, group: &Group) -> Finding {
     finding.cite(spec.map(Probe::place));
     if !is_readiness {
         explain_kills(lead, &mut finding);
+    } else if lead.why.get("lasting") != "yes" {
+        quote_log(case, lead, &mut finding);
     }
     if output.is_none() {
         finding.lacks("No Event or kubelet line gives the probe's output.");
@@ -167,9 +172,25 @@ fn finding(case: &Case, group: &Group) -> Finding {
         finding.needed([Need::Allowed, Need::Reaches], lead.reference(), group.moment(case));
     }
     let advice = lead.why_or("advice", "Find why the check fails, or whether it checks the right thing");
-    finding.advise(format!("{advice}: {}", command("describe", &lead.reference())));
+    let is_own = matches!(lead.why.get("word"), "unhealthy" | "dropped");
+    let logs = format!("`mustread {}`", logs_of(lead.namespace, lead.name, lead.container_name));
+    finding.advise(format!("{advice}: {}", if is_own { logs } else { command("describe", &lead.reference()) }));
     finding.advise("Do not remove the probe: a broken pod would then go unnoticed.");
     finding
+}
+
+/// The complaint at the end of its log, and the setting that this points at.
+fn quote_log(case: &Case, lead: &Victim, finding: &mut Finding) {
+    let words = LastWords::of_run(case, (lead.namespace, lead.name, lead.container_name), Run::Current);
+    let Some(words) = words.filter(|it| it.is_error && it.at.is_none_or(|at| case.now() - at < IN_THE_PLATFORM)) else {
+        return;
+    };
+    finding.say(format!("Near the end, its log says \"{}\".", words.quoted()));
+    finding.cite([words.place]);
+    if let Some(setting) = lead.container().and_then(|container| settings::named_in(container, &words.text)) {
+        finding.say(setting.told);
+        finding.cite([setting.place]);
+    }
 }
 
 fn explain_kills(lead: &Victim, finding: &mut Finding) {

@@ -1,7 +1,7 @@
 //! Why a probe fails: its output, set against the container's ports, its other probes and the length of its runs.
 
-use crate::parse::pasted::Detail;
 use crate::cluster::probe::{LIVENESS, Probe, READINESS};
+use crate::parse::pasted::Detail;
 use crate::rules::prelude::*;
 
 /// Few programs take longer than this to open their port.
@@ -50,6 +50,12 @@ impl<'a> Failures<'a> {
     pub fn fault(&self, case: &Case, probe: Option<Probe<'a>>, output: &str) -> FieldList {
         let read = case.read("probe-error", output).unwrap_or_default();
         let Some((probe, port)) = probe.and_then(|probe| Some((probe, probe.port()?))) else { return read };
+        // A path that this very run has served is not what is wrong.
+        let was_ready =
+            probe.container.running_since().is_some_and(|start| probe.container.unready_since() > Some(start));
+        if probe.sort == READINESS && read.get("word") == "path" && was_ready {
+            return case.meaning("probe-error", "unhealthy");
+        }
         let with = |entry: &str, detail: String, is_certain: bool| {
             let mut meaning = case.meaning("probe-setting", entry);
             meaning.add("detail", &detail);

@@ -170,7 +170,10 @@ pub fn steps(victim: &Victim) -> Vec<Step> {
     steps.extend(victim.container().and_then(|container| {
         let exit = container.last_exit()?;
         let after = exit.ran_for().map(|span| format!(" after {span}")).unwrap_or_default();
-        let text = format!("Container {name} ended{after} with exit code {} ({})", exit.code, exit.reason);
+        let text = match exit.has_code {
+            true => format!("Container {name} ended{after} with exit code {} ({})", exit.code, exit.reason),
+            false => format!("Pod {} was last restarted", victim.name),
+        };
         Some(Step::of_object("container-exited", exit.finished?, text, exit.place))
     }));
     steps
@@ -185,5 +188,5 @@ pub fn told(victim: &Victim) -> String {
         None if victim.is_over() => "kept restarting".to_owned(),
         None => "keeps restarting".to_owned(),
     };
-    format!("Container {} of pod {} {how}", victim.container_name, victim.name)
+    format!("{} {how}", container_of(victim.container_name, victim.name))
 }

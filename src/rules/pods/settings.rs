@@ -10,6 +10,28 @@ pub struct Setting {
     pub place: Place,
 }
 
+/// For an error about a read-only file system that the container's own settings explain.
+pub fn read_only_root(case: &Case, container: Container, error: &str) -> Option<Setting> {
+    let (pod, spec) = (container.pod, container.spec());
+    let is_in_error = |mount: &Value| error.contains(mount.key("mountPath").str());
+    if let Some(mount) =
+        spec.key("volumeMounts").items().filter(is_in_error).max_by_key(|it| it.key("mountPath").str().len())
+    {
+        let told = format!("The container mounts {} with readOnly set.", mount.key("mountPath").str());
+        return mount.key("readOnly").is_true().then(|| Setting { told, holder: None, place: pod.place_of(mount) });
+    }
+    let flag = Some(spec.get("securityContext.readOnlyRootFilesystem")).filter(|flag| flag.is_true())?;
+    let constraints = ObjectRef::global("SecurityContextConstraints", pod.annotation("openshift.io/scc").str());
+    let holder =
+        case.resolve(&constraints).filter(|it| it.get("readOnlyRootFilesystem").is_true()).map(Object::reference);
+    let by = holder.iter().map(|it| format!(", as SCC {} demands, under which the pod was admitted", it.name)).join("");
+    Some(Setting {
+        told: format!("The container has readOnlyRootFilesystem set{by}."),
+        holder,
+        place: pod.place_of(flag),
+    })
+}
+
 pub fn named_in(container: Container, error: &str) -> Option<Setting> {
     file(container, error).or_else(|| variable(container, error))
 }

@@ -1,7 +1,7 @@
 //! The pods that the scheduler could not place, from their status, their Events or its log.
 
 use super::PodName;
-use crate::cluster::names::workload_by_name;
+use crate::case::names::workload_by_name;
 use crate::rules::prelude::*;
 
 /// The scheduler tries every waiting pod again after 5 minutes at most.

@@ -1,7 +1,7 @@
 //! The nodes that a pod asks for, by its node selector and required node affinity.
 
-use crate::parse::pasted::Detail;
 use crate::cluster::selector::Selector;
+use crate::parse::pasted::Detail;
 use crate::rules::prelude::*;
 
 const TERMS: &str = "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms";

@@ -1,8 +1,8 @@
 //! A claim against the volumes that exist, as the controller compares them.
 
-use crate::parse::pasted::Detail;
 use crate::cluster::quantity::quantity;
 use crate::cluster::selector::Selector;
+use crate::parse::pasted::Detail;
 use crate::rules::prelude::*;
 
 const VOLUME: Kind = Kind::new("", "PersistentVolume");

@@ -153,12 +153,11 @@ impl<'a> Stall<'a> {
             }
         }
         let look_at = finding.culprits.last().cloned().unwrap_or_else(|| version.reference());
-        finding.advise(format!(
-            "Fix what it waits for, and the update goes on by itself: {}",
-            command("describe", &look_at)
-        ));
-        finding.advise("Do not force the update.");
-        finding.advise("Do not go back to the old version: a rollback is not supported.");
+        finding.advise(format!("Fix what it waits for, and it goes on by itself: {}", command("describe", &look_at)));
+        if !update.is_install {
+            finding.advise("Do not force the update.");
+            finding.advise("Do not go back to the old version: a rollback is not supported.");
+        }
         finding
     }
 }

@@ -1,4 +1,4 @@
-use crate::cluster::names::generated_suffix;
+use crate::case::names::generated_suffix;
 use crate::cluster::selector::Selector;
 use crate::cluster::taint::{self, Taint};
 use crate::cluster::workload::{self, DAEMON_SET};

@@ -1,4 +1,4 @@
-use crate::cluster::names::generated_suffix;
+use crate::case::names::generated_suffix;
 use crate::cluster::selector::pairs;
 use crate::cluster::workload::{self, JOB};
 use crate::rules::common::last_words::LastWords;

@@ -50,14 +50,18 @@ fn check(case: &Case, broken: &Broken) -> Vec<Finding> {
 
 fn paused(case: &Case, deployment: Object) -> Option<Finding> {
     let condition = deployment.condition("Progressing").filter(|it| it.reason == "DeploymentPaused")?;
-    let [updated, all] = ["status.updatedReplicas", "status.replicas"].map(|path| deployment.get(path).int().unwrap_or(0));
+    let [updated, all] =
+        ["status.updatedReplicas", "status.replicas"].map(|path| deployment.get(path).int().unwrap_or(0));
     let since = condition.since.filter(|since| updated < all && case.now() - *since >= PATIENCE)?;
     let own = deployment.reference();
     let title = format!("Rollout of {} is paused, with {updated} of {all} pods updated", own.told());
     let mut finding = Finding::new(RULE.name, own.clone(), title, deployment.cite("spec.paused"));
     finding.because(Why::Paused);
     finding.confidence = Confidence::Likely;
-    finding.say(format!("It has been paused {}, so the change to its template does not reach its pods.", lasting(case, since)));
+    finding.say(format!(
+        "It has been paused {}, so the change to its template does not reach its pods.",
+        lasting(case, since)
+    ));
     finding.say("The old pods still serve.");
     finding.tell_stated("paused", Some(since), "The rollout was paused", condition.place());
     let (name, namespace) = (shell_word(&own.name), shell_word(own.namespace()));

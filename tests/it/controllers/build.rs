@@ -5,7 +5,7 @@ pub use crate::support::verdict;
 use serde_json::{Value, json};
 
 use crate::support::build::{self, With, event_about, node_since};
-use crate::support::{Gather, Report, analyze, items, testdata, text};
+use crate::support::{Gather, Report, analyze, testdata};
 
 pub const KCM: &str = "kube-controller-manager";
 

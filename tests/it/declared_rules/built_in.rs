@@ -112,7 +112,7 @@ fn a_failed_install_counts_once_it_has_lasted() {
     };
     assert_eq!(
         report("2024-03-05T14:00:00Z").only("olm-install-failed")["title"],
-        "Operator ledger.v1.2.0 has failed to install (InstallCheckFailed)"
+        "Operator ledger.v1.2.0 has failed to install: its deployment does not come up"
     );
     report("2024-03-05T14:59:00Z").assert_none("olm-install-failed");
 }

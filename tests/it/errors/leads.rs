@@ -48,7 +48,11 @@ fn steady_errors_start_up_and_known_noise_are_no_leads() {
 fn a_burst_and_a_panic_are_leads() {
     let burst =
         errors(0..20, "cannot settle the ledger") + &line('E', "14:20:30", "cannot settle the ledger").repeat(300);
-    let leads = leads_of(&(burst + "2024-03-05T14:30:00.000000000Z panic: runtime error: index out of range\n"));
+    let leads = leads_of(
+        &(burst
+            + "2024-03-05T14:30:00.000000000Z panic: runtime error: index out of range\n"
+            + &line('I', "14:59:00", "started")),
+    );
     let reasons: Vec<_> = leads.iter().map(|lead| text(&lead["reason"])).collect();
     assert_eq!(
         reasons,

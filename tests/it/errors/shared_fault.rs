@@ -26,7 +26,7 @@ fn only_root(report: &Report) -> &Value {
 
 #[test]
 fn workloads_that_one_node_refuses_files_are_a_fault_of_that_node() {
-    let error = "failed to create fsnotify watcher: too many open files";
+    let error = "error creating inotify watcher: too many open files";
     let report = crashes(&[("worker-1", error); 3]).analyze();
     let root = only_root(&report);
     assert_eq!(root["title"], "3 workloads fail on node worker-1: the node's inotify limit is used up");
@@ -44,14 +44,17 @@ fn the_kubelets_refusals_join_the_pods_that_it_cannot_start() {
     let message = "error making pod data directories: mkdir /var/lib/kubelet/pods/2aa9: read-only file system";
     let stuck = ["shop/web", "mail/queue"].map(|name| [creating(name), event(name, "Failed", message, ONGOING)]);
     let report = Gather::new().object(list(stuck.concat())).analyze();
-    assert_eq!((text(&only_root(&report)["subject"]["name"]), text(&only_root(&report)["reason"])), ("worker-1", "read-only"));
+    assert_eq!(
+        (text(&only_root(&report)["subject"]["name"]), text(&only_root(&report)["reason"])),
+        ("worker-1", "read-only")
+    );
 }
 
 #[test]
 fn workloads_that_one_server_turns_away_are_a_fault_of_that_server() {
-    let error = |host| format!("failed to connect to host={host} user=app: sorry, too many clients already");
+    let error = |host| format!("failed to connect to host={host} user=app: quota exceeded");
     let report = crashes(&[("worker-1", &error("db.example.com")), ("worker-2", &error("db.example.com"))]).analyze();
-    assert_eq!(only_root(&report)["title"], "2 workloads fail on db.example.com: the server has no free connections");
+    assert_eq!(only_root(&report)["title"], "2 workloads fail on db.example.com: a quota is used up");
     let apart = crashes(&[("worker-1", &error("db.example.com")), ("worker-2", &error("other.example.com"))]);
     apart.analyze().assert_none("shared-fault");
 }

@@ -8,7 +8,9 @@ const FULL: &str = "write to WAL: write /prometheus/wal/00004417: no space left 
 
 /// Too many logs for anybody to have picked them.
 fn whole_gather() -> Gather {
-    ["a", "b", "c", "d", "e"].iter().fold(Gather::new(), |gather, name| gather.pod_log("misc", name, name, "current.log", &log(0..0, "")))
+    ["a", "b", "c", "d", "e"]
+        .iter()
+        .fold(Gather::new(), |gather, name| gather.pod_log("misc", name, name, "current.log", &log(0..0, "")))
 }
 
 fn logging(lines: &str) -> Report {
@@ -23,11 +25,18 @@ fn a_full_claim_is_found_beneath_the_alerts_that_it_sets_off() {
         .with("/spec/volumes", json!([{"name": "db", "persistentVolumeClaim": {"claimName": "db-0"}}]));
     let labels = json!({"alertname": "KubeAPIDown", "severity": "critical"});
     let alert = json!({"labels": labels, "state": "firing", "activeAt": at("14:45:00")});
-    let rules = json!({"data": {"groups": [{"rules": [{"name": "KubeAPIDown", "state": "firing", "alerts": [alert]}]}]}});
+    let rules =
+        json!({"data": {"groups": [{"rules": [{"name": "KubeAPIDown", "state": "firing", "alerts": [alert]}]}]}});
     let report = Gather::new()
         .object(pod)
         .file("monitoring/prometheus/rules.json", rules.to_string())
-        .pod_log("openshift-monitoring", "prometheus-k8s-0", "app", "current.log", &log(30..60, FULL).replace(" E0305", " W0305"))
+        .pod_log(
+            "openshift-monitoring",
+            "prometheus-k8s-0",
+            "app",
+            "current.log",
+            &log(30..60, FULL).replace(" E0305", " W0305"),
+        )
         .analyze();
     let finding = report.only("telling-error");
     assert_eq!((text(&finding["reason"]), names(&finding["culprits"])), ("no-space", vec!["db-0"]));

@@ -5,7 +5,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::fleet::workspace::Workspace;
-use crate::support::{self, Gather, Recording, testdata};
+use crate::support::{Gather, Recording, testdata};
 
 fn committed_schema() -> String {
     fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/report.schema.json")).unwrap()

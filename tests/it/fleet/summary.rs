@@ -91,7 +91,8 @@ fn root_causes_stand_above_symptoms_and_damage_has_its_cause() {
     work.write("cut.tar.gz", &whole[..whole.len() - 200]);
     work.run("batch --out out whole.tar.gz cut.tar.gz").ok();
     let summary = work.read("out/summary.md");
-    let order = ["## Root causes", "**claim-unbound", "## Symptoms", "**pod-unschedulable", "(2 cases)", "**Damaged:**"];
+    let order =
+        ["## Root causes", "**claim-unbound", "## Symptoms", "**pod-unschedulable", "(2 cases)", "**Damaged:**"];
     let rest = order.iter().try_fold(summary.as_str(), |rest, part| Some(rest.split_once(part)?.1));
     assert!(rest.is_some_and(|rest| rest.contains("cut.tar.gz")), "{summary}");
 }

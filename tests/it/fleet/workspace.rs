@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-use crate::support::{self, Gather, Output, text};
+use crate::support::{Gather, Output, text};
 
 const RULE: &str = r#"
 [[rule]]

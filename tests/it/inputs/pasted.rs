@@ -97,7 +97,12 @@ fn a_session_gives_one_finding_that_cites_its_lines_however_it_was_saved() {
     let session = sample("session.txt");
     let prompts = ["$ ", "% ", "# ", "ana@laptop:~/case$ ", "PS C:\\Users\\ana> "];
     let forms = prompts.map(|prompt| session.replace("[ana@bastion ~]$ ", prompt));
-    let saved = [session.replace('\n', "\r\n"), format!("\u{feff}{session}"), session.replace(' ', "\u{a0}").replace("panic:\u{a0}no\u{a0}such\u{a0}table:\u{a0}", "panic: no such table: "), session.clone()];
+    let saved = [
+        session.replace('\n', "\r\n"),
+        format!("\u{feff}{session}"),
+        session.replace(' ', "\u{a0}").replace("panic:\u{a0}no\u{a0}such\u{a0}table:\u{a0}", "panic: no such table: "),
+        session.clone(),
+    ];
     for form in forms.iter().chain(&saved) {
         let report = analyze_file("pasted.txt", form);
         assert_eq!(report.0["cluster"]["gathered_at"], "2025-03-31T09:01:00Z", "{:#}", report.0["clock"]);

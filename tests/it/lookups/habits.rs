@@ -192,6 +192,12 @@ fn analyze_all_cuts_no_list() {
     let desk = Desk::with(Gather::new().object(list(pods.chain(others))));
     for format in ["text", "markdown", "html"] {
         let [usual, whole] = ["", "--all"].map(|flag| desk.ok(&format!("analyze -o {format} {flag}")));
-        assert!(!usual.contains("web-119") && whole.contains("web-119") && !whole.contains("has them all"), "{format}");
+        // The page's timeline has every pod either way.
+        assert!(
+            (format == "html" || !usual.contains("web-119"))
+                && whole.contains("web-119")
+                && !whole.contains("has them all"),
+            "{format}"
+        );
     }
 }

@@ -57,7 +57,9 @@ fn a_hung_mount_is_the_cause_of_the_stall_and_not_its_symptom() {
 
 #[test]
 fn a_journal_and_loose_output_with_dates_are_read_too() {
-    let journal = format!("Mar 05 14:58:00 worker-1 kernel: {CONNTRACK}\nMar 05 14:59:50 worker-1 systemd[1]: Started Session 4.\n");
+    let journal = format!(
+        "Mar 05 14:58:00 worker-1 kernel: {CONNTRACK}\nMar 05 14:59:50 worker-1 systemd[1]: Started Session 4.\n"
+    );
     let report = Gather::new().file("journal.txt", journal).analyze();
     assert_eq!(step(report.only("kernel-fault"), "kernel-report")["at"], "2024-03-05T14:58:00Z");
     let dated = format!("$ dmesg -T\n[Tue Mar  5 12:00:00 2024] {CONNTRACK}\n[Tue Mar  5 14:00:00 2024] {SHUT_DOWN}\n");

@@ -13,7 +13,8 @@ fn machine(name: &str, phase: &str, created: &str) -> Value {
 }
 
 fn waiting_for_cpu() -> Value {
-    let mut unscheduled = condition("PodScheduled", "False", "14:30:00", "0/3 nodes are available: 3 Insufficient cpu.");
+    let mut unscheduled =
+        condition("PodScheduled", "False", "14:30:00", "0/3 nodes are available: 3 Insufficient cpu.");
     unscheduled["reason"] = json!("Unschedulable");
     object("v1", "Pod", "shop/web").with("/status", json!({"phase": "Pending", "conditions": [unscheduled]}))
 }
@@ -32,11 +33,19 @@ fn a_failed_machine_is_a_finding_at_once_and_explains_pods_that_wait_for_room() 
 #[test]
 fn machines_with_one_error_in_the_controllers_log_are_one_finding_about_their_set() {
     let names = ["east-a", "east-b"];
-    let log = names.map(|name| klog("14:59:00", &format!("{name}: failed to check if machine exists: Secret \"cloud-keys\" not found")));
+    let log = names.map(|name| {
+        klog("14:59:00", &format!("{name}: failed to check if machine exists: Secret \"cloud-keys\" not found"))
+    });
     let report = Gather::new()
         .object(list(names.map(|name| machine(name, "Provisioning", "14:50:00"))))
         .object(ready("openshift-machine-api/machine-api-controllers-1", "13:00:00"))
-        .pod_log("openshift-machine-api", "machine-api-controllers-1", "machine-controller", "current.log", &log.concat())
+        .pod_log(
+            "openshift-machine-api",
+            "machine-api-controllers-1",
+            "machine-controller",
+            "current.log",
+            &log.concat(),
+        )
         .analyze();
     let finding = report.only("machine-failing");
     assert_eq!(
@@ -50,13 +59,16 @@ fn a_machine_has_twenty_minutes_to_join() {
     let with = |machine: Value| Gather::new().object(machine).analyze();
     assert_eq!(with(machine("east-a", "Provisioned", "14:30:00")).only("machine-failing")["reason"], "not-joined");
     with(machine("east-a", "Provisioned", "14:50:00")).assert_none("machine-failing");
-    with(machine("east-a", "Running", "13:00:00").with("/status/nodeRef/name", "worker-1")).assert_none("machine-failing");
+    with(machine("east-a", "Running", "13:00:00").with("/status/nodeRef/name", "worker-1"))
+        .assert_none("machine-failing");
 }
 
 #[test]
 fn a_failed_scale_up_matters_while_pods_wait() {
     let message = "Scale-up failed for group east: InsufficientInstanceCapacity: no capacity in zone";
-    let failed = || event_about("ConfigMap", "kube-system/cluster-autoscaler-status", ("FailedToScaleUpGroup", message), 3, ONGOING);
+    let failed = || {
+        event_about("ConfigMap", "kube-system/cluster-autoscaler-status", ("FailedToScaleUpGroup", message), 3, ONGOING)
+    };
     let report = Gather::new().object(list([failed(), waiting_for_cpu()])).analyze();
     assert_eq!(report.only("scale-up-failing")["reason"], "no-capacity");
     assert!(is_caused_by(report.only("pod-unschedulable"), report.only("scale-up-failing")));

@@ -16,7 +16,9 @@ fn of_daemon_set(pod: Value, name: &str) -> Value {
 
 fn without_cni(since: &str) -> Gather {
     let proxy = of_daemon_set(ready("kube-system/kube-proxy-x7k2p", "13:00:00"), "kube-proxy");
-    Gather::new().object(list(["master-0", "worker-1"].map(|name| node_saying(name, "False", since, NO_CNI)))).object(proxy)
+    Gather::new()
+        .object(list(["master-0", "worker-1"].map(|name| node_saying(name, "False", since, NO_CNI))))
+        .object(proxy)
 }
 
 #[test]
@@ -47,7 +49,9 @@ fn the_kubelets_log_alone_shows_a_missing_configuration() {
 #[test]
 fn networkmanager_is_blamed_only_for_a_new_error_on_a_node_that_then_went_down() {
     let failing = |node: Value, clock: &str| {
-        let line = format!("Mar 05 {clock}.000000 worker-1 NetworkManager[9]: <warn>  [1709647200.1] device (bond0): Activation: failed for connection 'bond0'");
+        let line = format!(
+            "Mar 05 {clock}.000000 worker-1 NetworkManager[9]: <warn>  [1709647200.1] device (bond0): Activation: failed for connection 'bond0'"
+        );
         Gather::new().object(node).journal("NetworkManager", &line).analyze()
     };
     let down = || node_since("worker-1", "Unknown", "14:30:00");
@@ -61,15 +65,22 @@ fn terminating(error: &str) -> Report {
     let stuck = |name: &str, node: &str| {
         let pod = running(name, "13:00:00").with("/metadata/deletionTimestamp", at("14:30:00"));
         let plugin = of_daemon_set(ready(&format!("openshift-multus/multus-{node}"), "13:00:00"), "multus");
-        let message = format!("error killing pod: failed to \"KillPodSandbox\": rpc error: code = Unknown desc = {error}");
-        [pod.with("/spec/nodeName", node), plugin.with("/spec/nodeName", node), event(name, "FailedKillPod", &message, ONGOING)]
+        let message =
+            format!("error killing pod: failed to \"KillPodSandbox\": rpc error: code = Unknown desc = {error}");
+        [
+            pod.with("/spec/nodeName", node),
+            plugin.with("/spec/nodeName", node),
+            event(name, "FailedKillPod", &message, ONGOING),
+        ]
     };
     Gather::new().object(list([stuck("shop/db-0", "worker-1"), stuck("mail/queue-0", "worker-2")].concat())).analyze()
 }
 
 #[test]
 fn pods_that_a_plugin_cannot_take_down_are_one_fault_of_that_plugin() {
-    let report = terminating("failed to destroy network for pod sandbox k8s_x(5d2e): plugin type=\"multus\" failed (delete): no cache");
+    let report = terminating(
+        "failed to destroy network for pod sandbox k8s_x(5d2e): plugin type=\"multus\" failed (delete): no cache",
+    );
     let teardown = report.only("teardown-failing");
     assert_eq!((text(&teardown["subject"]["name"]), names(&teardown["affected"])), ("multus", vec!["queue-0", "db-0"]));
     assert_eq!(report.of("deletion-stuck").iter().filter(|stuck| is_caused_by(stuck, teardown)).count(), 2);
@@ -79,7 +90,8 @@ fn pods_that_a_plugin_cannot_take_down_are_one_fault_of_that_plugin() {
 #[test]
 fn a_node_that_the_cloud_controller_does_not_initialise_has_that_controllers_error() {
     let joined = |since: &str| {
-        let taint = json!([{"key": "node.cloudprovider.kubernetes.io/uninitialized", "value": "true", "effect": "NoSchedule"}]);
+        let taint =
+            json!([{"key": "node.cloudprovider.kubernetes.io/uninitialized", "value": "true", "effect": "NoSchedule"}]);
         let node = ready_node("worker-1").with("/spec/taints", taint).with("/metadata/creationTimestamp", at(since));
         let error = klog("14:59:00", "error syncing 'worker-1': failed to get instance metadata: AuthFailure: bad key");
         Gather::new()

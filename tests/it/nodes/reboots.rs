@@ -54,7 +54,8 @@ fn containers_that_were_all_found_dead_at_once_are_one_restart_of_the_node() {
     report.assert_none("crash-loop");
     let survivor = crate::support::build::ready("shop/cache", "09:00:00");
     with(&[&together[..], &[survivor]].concat()).assert_none("node-rebooted");
-    with(&[lost_at("web", "14:57:00"), lost_at("db", "14:56:00"), lost_at("mail", "14:55:00")]).assert_none("node-rebooted");
+    with(&[lost_at("web", "14:57:00"), lost_at("db", "14:56:00"), lost_at("mail", "14:55:00")])
+        .assert_none("node-rebooted");
 }
 
 #[test]

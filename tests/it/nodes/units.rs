@@ -21,11 +21,13 @@ fn each_minute(minutes: std::ops::Range<u32>, lines: impl Fn(&str) -> String) ->
 #[test]
 fn a_kubelet_that_never_starts_is_why_its_nodes_are_down() {
     let hosts = ["worker-1", "worker-2"];
-    let journal = each_minute(30..60, |at| hosts.map(|host| kubelet(host, at, SWAP) + &exit(host, at, "kubelet")).concat());
-    let gather = hosts.iter().fold(Gather::new(), |gather, host| gather.object(node_since(host, "Unknown", "14:31:00")));
+    let journal =
+        each_minute(30..60, |at| hosts.map(|host| kubelet(host, at, SWAP) + &exit(host, at, "kubelet")).concat());
+    let gather =
+        hosts.iter().fold(Gather::new(), |gather, host| gather.object(node_since(host, "Unknown", "14:31:00")));
     let report = gather.journal("kubelet", &journal).analyze();
     let unit = report.only("unit-failing");
-    assert_eq!((verdict(unit), names(&unit["culprits"])), (("warning", "active"), hosts.to_vec()));
+    assert_eq!((verdict(unit), names(&unit["culprits"])), (("critical", "active"), hosts.to_vec()));
     assert_says(&unit["title"], "running with swap on is not supported");
     assert_says(&unit["summary"], "failed 30 times");
     assert!(report.of("node-not-ready").iter().all(|node| is_caused_by(node, unit)));

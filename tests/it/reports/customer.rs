@@ -39,7 +39,8 @@ fn archive_text_stays_text() {
 #[test]
 fn the_closing_block_covers_every_node_that_is_down() {
     let nodes = ["worker-1", "worker-2"].map(|name| cases::node_in_role(name, "worker", "Unknown"));
-    let gather = nodes.into_iter().fold(Gather::new(), Gather::object).object(cases::node_in_role("worker-3", "worker", "True"));
+    let gather =
+        nodes.into_iter().fold(Gather::new(), Gather::object).object(cases::node_in_role("worker-3", "worker", "True"));
     let report = gather.analyze();
     let commands: Vec<_> = items(&report.0["coverage"]["collect"]).iter().map(text).collect();
     let asks = |node: &str| commands.iter().filter(|command| command.starts_with(&format!("ssh core@{node} "))).count();

@@ -70,7 +70,8 @@ impl Case {
     /// Both streams of a command that must work.
     fn output(&self, command: &str) -> String {
         let mut program = mustread(self.home.path());
-        let output = run(program.current_dir(self.home.path()).env("MUSTREAD_FROM", &self.archive).args(command.split(' ')));
+        let output =
+            run(program.current_dir(self.home.path()).env("MUSTREAD_FROM", &self.archive).args(command.split(' ')));
         assert!(output.code < 2, "{command}: {}", output.stderr);
         output.stdout + &output.stderr
     }
@@ -84,12 +85,15 @@ fn leak(output: &str) -> Option<&str> {
 #[test]
 fn no_command_prints_a_marker() {
     let case = Case::new();
-    let formats = |command: &'static str, formats: &'static str| formats.split(' ').map(move |it| format!("{command} -o {it}"));
+    let formats =
+        |command: &'static str, formats: &'static str| formats.split(' ').map(move |it| format!("{command} -o {it}"));
     let commands = [
         formats("analyze mark22.tar", "text json markdown html"),
         formats("analyze mark22.tar --audience customer", "markdown html"),
         formats("diff mark22.tar mark22.tar", "text json markdown"),
         formats("why pod/web-1", "text json markdown"),
+        formats("changes", "text json markdown"),
+        formats("health nodes", "text json markdown html"),
         formats("timeline pod/web-1 --all", "text json markdown html"),
         formats("get pods,nodes,secrets,events", "wide yaml json name"),
         formats("get secrets,pods", "jsonpath={..data.*}{..env[*].value} custom-columns=A:.data.other"),
@@ -99,17 +103,23 @@ fn no_command_prints_a_marker() {
         formats("grep . --full-path", "text json"),
         formats("ls -l", "text json"),
     ];
-    let others = ["describe pods,nodes", "show etcd/master-0:5 -C 20", "get node/master-0"].map(str::to_owned);
+    let others =
+        ["describe pods,nodes", "show etcd/master-0:5 -C 20", "get node/master-0", "top nodes"].map(str::to_owned);
     for command in commands.into_iter().flatten().chain(others) {
         let (plain, redacted) = (case.output(&command), case.output(&format!("{command} --redact")));
         assert!(leak(&plain).is_some(), "{command} shows no marker");
         assert_eq!(leak(&redacted), None, "{command}");
         if command.ends_with("json") {
-            assert!(serde_json::Deserializer::from_str(&redacted).into_iter::<Value>().all(|value| value.is_ok()), "{redacted}");
+            assert!(
+                serde_json::Deserializer::from_str(&redacted).into_iter::<Value>().all(|value| value.is_ok()),
+                "{redacted}"
+            );
         }
     }
     case.output("batch mark22.tar --out results --redact");
-    for file in walkdir::WalkDir::new(case.home.path().join("results")).into_iter().map(|entry| entry.unwrap().into_path()) {
+    for file in
+        walkdir::WalkDir::new(case.home.path().join("results")).into_iter().map(|entry| entry.unwrap().into_path())
+    {
         let content = fs::read_to_string(&file).unwrap_or_default();
         assert_eq!(leak(&format!("{} {content}", file.display())), None);
     }

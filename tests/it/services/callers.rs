@@ -29,7 +29,8 @@ fn crash(caller: Value, lines: &str, more: impl IntoIterator<Item = Value>) -> R
 /// Deployment `web` is ready, and logs an error in these minutes after 14:00 and its work in the others.
 fn serving(error: &str, minutes: std::ops::Range<u32>, more: impl IntoIterator<Item = Value>) -> Report {
     let said = |minute| if minutes.contains(&minute) { error } else { "served a page" };
-    let lines = String::from_iter((30..60).map(|minute| format!("{} {}\n", at(&format!("14:{minute}:30")), said(minute))));
+    let lines =
+        String::from_iter((30..60).map(|minute| format!("{} {}\n", at(&format!("14:{minute}:30")), said(minute))));
     let caller = with_variables(server("web"), &[("DB_ADDR", "db:80")]);
     let objects = [caller, service("db"), server("db")].into_iter().chain(more);
     shop(objects).pod_log("shop", "web-1", "app", "current.log", &lines).analyze()
@@ -59,7 +60,8 @@ fn a_failed_call_that_the_run_outlived_is_not_its_cause() {
 
 #[test]
 fn a_host_in_a_mounted_file_blames_the_config_map() {
-    let settings = object("v1", "ConfigMap", "shop/settings").with("/data/app.conf", "workers = 2\nurl = tcp://db:81\n");
+    let settings =
+        object("v1", "ConfigMap", "shop/settings").with("/data/app.conf", "workers = 2\nurl = tcp://db:81\n");
     let caller = crashing_caller("web", "").with("/spec/volumes", json!([{"configMap": {"name": "settings"}}]));
     let report = crash(caller, "dial tcp db:81: i/o timeout", [settings]);
     assert_says(&report.only(RULE)["title"], "Service db has port 80, not 81");
@@ -68,7 +70,9 @@ fn a_host_in_a_mounted_file_blames_the_config_map() {
 
 #[test]
 fn settings_alone_tell_of_a_wrong_port_or_a_slip_but_not_of_a_part_that_is_not_deployed() {
-    let calling = |address| shop([with_variables(server("web"), &[("API", address)]), service("orders"), server("orders")]).analyze();
+    let calling = |address| {
+        shop([with_variables(server("web"), &[("API", address)]), service("orders"), server("orders")]).analyze()
+    };
     assert_eq!(calling("http://orders:8080/v1").only(RULE)["reason"], "wrong-port");
     assert_says(&calling("order:80").only(RULE)["summary"], "The nearest name is orders");
     for harmless in ["orders:80", "orders.shop.svc.cluster.local:80", "tracing:4317", "https://example.com:8443"] {
@@ -80,9 +84,11 @@ fn settings_alone_tell_of_a_wrong_port_or_a_slip_but_not_of_a_part_that_is_not_d
 fn a_refused_password_names_its_secret_and_never_its_value() {
     let values = json!({"DB_HOST": "db", "DB_USER": "shop", "DB_PASSWORD": PASSWORD});
     let secret = object("v1", "Secret", "shop/login").with("/stringData", values);
-    let caller = crashing_caller("web", "").with("/spec/containers/0/envFrom", json!([{"secretRef": {"name": "login"}}]));
+    let caller =
+        crashing_caller("web", "").with("/spec/containers/0/envFrom", json!([{"secretRef": {"name": "login"}}]));
     let gather = shop([caller, service("db"), server("db")]).object(serde_json::to_string_pretty(&secret).unwrap());
-    let report = ended_with(gather, "web", "java.sql.SQLException: Access denied for user 'shop'@'10.128.2.7'").analyze();
+    let report =
+        ended_with(gather, "web", "java.sql.SQLException: Access denied for user 'shop'@'10.128.2.7'").analyze();
     assert_says(&report.only(RULE)["title"], "cannot log in to db");
     assert_eq!(names(&report.only(RULE)["culprits"]), ["login"]);
     assert!(!report.0.to_string().contains(PASSWORD));
@@ -90,9 +96,11 @@ fn a_refused_password_names_its_secret_and_never_its_value() {
 
 #[test]
 fn without_a_log_a_password_is_compared_with_those_of_the_clients_that_work() {
-    let login = |pod, password| with_variables(pod, &[("DB_HOST", "db"), ("DB_USER", "shop"), ("DB_PASSWORD", password)]);
+    let login =
+        |pod, password| with_variables(pod, &[("DB_HOST", "db"), ("DB_USER", "shop"), ("DB_PASSWORD", password)]);
     let beside_one_that_works = |password| {
-        shop([login(crashing_caller("web", ""), password), login(server("cart"), "a"), service("db"), server("db")]).analyze()
+        shop([login(crashing_caller("web", ""), password), login(server("cart"), "a"), service("db"), server("db")])
+            .analyze()
     };
     assert_eq!(beside_one_that_works("b").only(RULE)["reason"], "credentials");
     beside_one_that_works("a").assert_none(RULE);
@@ -101,7 +109,8 @@ fn without_a_log_a_password_is_compared_with_those_of_the_clients_that_work() {
 #[test]
 fn many_callers_of_a_full_server_are_one_root() {
     let callers = ["billing", "cart", "web"];
-    let gather = shop(callers.map(|name| crashing_caller(name, "db:80")).into_iter().chain([service("db"), server("db")]));
+    let gather =
+        shop(callers.map(|name| crashing_caller(name, "db:80")).into_iter().chain([service("db"), server("db")]));
     let full = |gather, name| ended_with(gather, name, "pq: sorry, too many clients already");
     let report = callers.into_iter().fold(gather, full).analyze();
     let root = report.only(RULE);
@@ -111,7 +120,8 @@ fn many_callers_of_a_full_server_are_one_root() {
 
 #[test]
 fn a_lookup_of_a_service_that_exists_leads_to_the_dns_policy() {
-    let caller = crashing_caller("web", "db:80").with("/spec/hostNetwork", true).with("/spec/dnsPolicy", "ClusterFirst");
+    let caller =
+        crashing_caller("web", "db:80").with("/spec/hostNetwork", true).with("/spec/dnsPolicy", "ClusterFirst");
     let report = crash(caller, "dial tcp: lookup db on 192.0.2.1:53: no such host", []);
     assert_eq!(report.only(RULE)["reason"], "resolver");
     assert_says(&report.only(RULE)["title"], "on the host's network");

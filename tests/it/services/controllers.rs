@@ -17,7 +17,8 @@ fn a_rollout_is_stuck_when_its_new_pod_has_a_fault_and_the_old_one_serves() {
     let report = rolling(crashing("shop/web-2", (1, "Error")));
     assert_says(&report.only("rollout-stuck")["title"], "1 old pod still serves");
     assert!(is_caused_by(report.only("rollout-stuck"), report.only("crash-loop")));
-    rolling(creating("shop/web-2").with("/status/conditions/0/lastTransitionTime", at("14:59:50"))).assert_none("rollout-stuck");
+    rolling(creating("shop/web-2").with("/status/conditions/0/lastTransitionTime", at("14:59:50")))
+        .assert_none("rollout-stuck");
 }
 
 #[test]
@@ -41,7 +42,8 @@ fn run(number: u32, (from, to): (&str, &str), end: &str) -> Value {
 
 #[test]
 fn only_the_latest_run_of_a_cron_job_counts() {
-    let runs = |last| shop([run(1, ("12:00:00", "12:05:00"), "Failed"), run(2, ("13:00:00", "13:05:00"), last)]).analyze();
+    let runs =
+        |last| shop([run(1, ("12:00:00", "12:05:00"), "Failed"), run(2, ("13:00:00", "13:05:00"), last)]).analyze();
     assert_says(&runs("Failed").only("job-failed")["summary"], "Its last 2 runs have all failed");
     runs("Complete").assert_none("job-failed");
 }
@@ -50,8 +52,16 @@ fn only_the_latest_run_of_a_cron_job_counts() {
 fn a_cron_job_whose_runs_always_take_long_is_not_blocked() {
     let after_a_run_until = |end| {
         let status = json!({"active": [{"name": "report-2"}], "lastScheduleTime": at("14:30:00")});
-        let cron = object("batch/v1", "CronJob", "shop/report").with("/spec/concurrencyPolicy", "Forbid").with("/status", status);
-        let skipped = event_about("CronJob", "shop/report", ("JobAlreadyActive", "Not starting job"), 5, ("14:35:00", "14:55:00"));
+        let cron = object("batch/v1", "CronJob", "shop/report")
+            .with("/spec/concurrencyPolicy", "Forbid")
+            .with("/status", status);
+        let skipped = event_about(
+            "CronJob",
+            "shop/report",
+            ("JobAlreadyActive", "Not starting job"),
+            5,
+            ("14:35:00", "14:55:00"),
+        );
         shop([cron, skipped, run(1, ("13:00:00", end), "Complete")]).analyze()
     };
     assert_eq!(names(&after_a_run_until("13:02:00").only("cronjob-stalled")["culprits"]), ["report-2"]);
@@ -61,8 +71,15 @@ fn a_cron_job_whose_runs_always_take_long_is_not_blocked() {
 #[test]
 fn a_cron_job_that_misses_its_starts_is_stalled_until_one_runs() {
     let last_run = |clock| {
-        let missed = event_about("CronJob", "shop/report", ("MissSchedule", "Missed scheduled time"), 5, ("14:10:00", "14:50:00"));
-        shop([object("batch/v1", "CronJob", "shop/report").with("/status/lastScheduleTime", at(clock)), missed]).analyze()
+        let missed = event_about(
+            "CronJob",
+            "shop/report",
+            ("MissSchedule", "Missed scheduled time"),
+            5,
+            ("14:10:00", "14:50:00"),
+        );
+        shop([object("batch/v1", "CronJob", "shop/report").with("/status/lastScheduleTime", at(clock)), missed])
+            .analyze()
     };
     assert_eq!(last_run("14:00:00").only("cronjob-stalled")["reason"], "not-started");
     last_run("14:55:00").assert_none("cronjob-stalled");
@@ -72,7 +89,9 @@ fn a_cron_job_that_misses_its_starts_is_stalled_until_one_runs() {
 fn an_autoscaler_tells_why_it_cannot_scale() {
     let scaler = |reason: &str, message| {
         let conditions = [condition("ScalingActive", "False", "14:00:00", message).with("/reason", reason)];
-        shop([object("autoscaling/v2", "HorizontalPodAutoscaler", "shop/web").with("/status/conditions", json!(conditions))]).analyze()
+        shop([object("autoscaling/v2", "HorizontalPodAutoscaler", "shop/web")
+            .with("/status/conditions", json!(conditions))])
+        .analyze()
     };
     let report = scaler("FailedGetResourceMetric", "failed to get cpu utilization: missing request for cpu");
     assert_eq!(report.only("autoscaler-failing")["reason"], "missing-request");
@@ -82,7 +101,8 @@ fn an_autoscaler_tells_why_it_cannot_scale() {
 #[test]
 fn a_daemon_set_is_missed_only_on_a_node_where_it_ran() {
     let having_run_on = |name: &str| {
-        let tainted = node("worker-2", "True").with("/spec/taints", json!([{"key": "dedicated", "effect": "NoSchedule"}]));
+        let tainted =
+            node("worker-2", "True").with("/spec/taints", json!([{"key": "dedicated", "effect": "NoSchedule"}]));
         let message = format!("Successfully assigned shop/logs-x2k4p to {name}");
         let placed = event_about("Pod", "shop/logs-x2k4p", ("Scheduled", &message), 1, ("14:00:00", "14:00:00"));
         shop([object("apps/v1", "DaemonSet", "shop/logs"), node("worker-1", "True"), tainted, placed]).analyze()

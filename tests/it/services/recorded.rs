@@ -26,7 +26,10 @@ fn check(name: &str, faults: &[(&str, &str, &str)]) {
             family.extend(family.iter().any(|cause| is_caused_by(finding, cause)).then_some(finding));
         }
         let symptom = Value::from(vec![truth["symptom"].clone()]);
-        assert!(family.iter().any(|it| blames(it, &symptom) || is_among(&truth["symptom"], &it["affected"])), "{fault}");
+        assert!(
+            family.iter().any(|it| blames(it, &symptom) || is_among(&truth["symptom"], &it["affected"])),
+            "{fault}"
+        );
         let told = String::from_iter(family.iter().flat_map(|it| [text(&it["title"]), text(&it["summary"])]));
         for words in items(&truth["must_say"]).iter().filter(|words| **words != truth["changed_by"]) {
             assert!(told.contains(text(words)), "{fault} does not say {words}: {told}");

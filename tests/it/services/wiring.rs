@@ -19,7 +19,15 @@ fn assert_broken(objects: impl IntoIterator<Item = Value>, reason: &str, says: &
 
 #[test]
 fn a_selector_is_compared_with_the_nearest_pods() {
-    let selecting = |labels| [service("web").with("/spec/selector", labels), server("web"), server("db"), service("db")];
+    let selecting = |labels| {
+        [
+            service("web").with("/spec/selector", labels),
+            server("web"),
+            deployment("web", 1, 1),
+            server("db"),
+            service("db"),
+        ]
+    };
     assert_broken(selecting(json!({"app": "webb"})), "selector", "has app=webb, the pods have app=web");
     assert_broken(selecting(json!({"application": "web"})), "selector", "has application=web, the pods have app=web");
     assert_broken(selecting(json!({"app": "web", "tier": "a"})), "selector", "has tier=a, the pods have no label tier");

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::build::{With, at, condition, node, object};
+use crate::support::build::{With, at, condition, list, node, object};
 
 pub fn operator(name: &str, condition: Value) -> Value {
     let related = ["openshift-config".to_owned(), format!("openshift-{name}")]

@@ -102,6 +102,7 @@ fn finding(case: &Case, namespace: &str, victims: &[Victim]) -> Option<Finding> 
     finding.accuse(groups.iter().sorted_by_key(|group| Reverse(group.created())).map(|group| group.reference()));
     finding.affected = victims.iter().map(|victim| victim.object.reference()).collect();
     finding.breaks(Need::Runs, finding.affected.clone());
+    finding.touches.extend(victims.iter().filter_map(|it| olm::plan_of(case, it.object)).map(Object::reference));
     finding.advise(format!(
         "{}: `mustread get operatorgroups -n {} -o yaml`",
         lead.known.get("advice"),

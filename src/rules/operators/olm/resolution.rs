@@ -8,17 +8,37 @@ pub const RULE: Rule = Rule {
     explanation: "\
 Fires on a Subscription whose `ResolutionFailed` condition is True. OLM resolves a namespace's Subscriptions together, \
 so one bad one fails them all, and they are one finding. It names the Subscription, the version or the catalog that the \
-error is about, and is linked to `olm-catalog-unhealthy` where that catalog is down.",
+error is about, and is linked to `olm-catalog-unhealthy` where that catalog is down. \
+A catalog that the error names and that no longer exists is one finding above them all.",
     tested_on: &[TestedOn::Constructed],
     reasons: Why::ALL,
     check,
 };
 
-reasons! { #[tables("resolution-error")] Unresolvable: "no set of versions fits" }
+reasons! { #[tables("resolution-error")] Unresolvable: "no set of versions fits", DeletedCatalog: "OLM remembers a deleted catalog" }
 
 fn check(case: &Case) -> Vec<Finding> {
     let failed = case.objects(olm::SUBSCRIPTION).into_iter().filter(|it| it.is("ResolutionFailed"));
-    group_by(failed, |it| it.namespace()).into_iter().filter_map(|(home, all)| finding(case, home, &all)).collect()
+    let by_namespace = group_by(failed, |it| it.namespace());
+    let findings = by_namespace.iter().filter_map(|(home, all)| finding(case, home, all)).collect_vec();
+    let named = findings.iter().flat_map(|it| it.culprits.iter().map(|culprit| (culprit, it.evidence[0])));
+    let deleted = named.filter(|(it, _)| it.kind == olm::CATALOG.name && case.lacks(it)).unique_by(|(it, _)| *it);
+    let stale = deleted.map(|(catalog, place)| stale(catalog, place)).collect_vec();
+    stale.into_iter().chain(findings).collect()
+}
+
+fn stale(catalog: &ObjectRef, place: Place) -> Finding {
+    let title = format!("OLM still asks {}, which no longer exists", catalog.told());
+    let mut finding = Finding::new(RULE.name, catalog.clone(), title, place);
+    finding.because(Why::DeletedCatalog);
+    finding.confidence = Confidence::Likely;
+    finding.say("The catalog operator has kept it in its cache, and fails every Subscription that could see it.");
+    finding.breaks(Need::Serves, [catalog.clone()]);
+    finding.advise(
+        "Restart the catalog operator: `oc delete pod -n openshift-operator-lifecycle-manager -l app=catalog-operator`",
+    );
+    finding.advise(CAUTION);
+    finding
 }
 
 fn finding(case: &Case, namespace: &str, subscriptions: &[Object]) -> Option<Finding> {
@@ -49,6 +69,7 @@ fn finding(case: &Case, namespace: &str, subscriptions: &[Object]) -> Option<Fin
         (_, Some(faulty)) => vec![olm::catalog_of(*faulty)],
         _ => subscriptions.iter().map(|it| olm::catalog_of(*it)).unique().collect(),
     };
+    let is_stale = silent.as_ref().is_some_and(|catalog| case.lacks(catalog));
     finding.accuse(orphan.into_iter().chain(silent));
     for catalog in catalogs {
         if case.lacks(&catalog) {
@@ -57,6 +78,7 @@ fn finding(case: &Case, namespace: &str, subscriptions: &[Object]) -> Option<Fin
         finding.needed([Need::Serves, Need::Admitted], catalog, case.now());
     }
     let advice = given(known.get("advice")).unwrap_or("Find in the whole message which constraints conflict");
+    let advice = if is_stale { "Check that it resolves once OLM has forgotten the catalog" } else { advice };
     finding.advise(format!("{advice}: {}", command("describe", &faulty.or(subscriptions.first())?.reference())));
     finding.advise(CAUTION);
     Some(finding)
