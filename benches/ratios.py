@@ -60,7 +60,8 @@ def some_pod(binary: Path, archive: Path, environment: dict[str, str]) -> tuple[
     return namespace, name
 
 
-def plan(binary: Path, archive: Path, scratch: Path, namespace: str, name: str) -> list[Work]:
+def plan(binary: Path, archive: Path, scratch: Path, namespace: str, pod: tuple[str, str]) -> list[Work]:
+    home, name = pod
     tree, cache = scratch / "tree", scratch / "cache"
     analyze: list[str | Path] = [binary, "analyze", archive]
     cold: list[str | Path] = [*analyze, "--out", scratch / "report.html"]
@@ -72,6 +73,9 @@ def plan(binary: Path, archive: Path, scratch: Path, namespace: str, name: str) 
         Work("cold analyze, one job", [*cold, "--jobs", "1"], lambda: emptied(cache)),
         Work("cold analyze, with cache and HTML", cold, lambda: emptied(cache)),
         Work("warm analyze", analyze),
+        Work("warm why", [binary, "why", f"pod/{name}", "-n", home, "--from", archive]),
+        Work("warm changes", [binary, "changes", "--from", archive]),
+        Work("warm health", [binary, "health", "--from", archive]),
         Work("warm get pods -A", [binary, "get", "pods", "-A", "--from", archive]),
         Work("warm timeline of one namespace", [binary, "timeline", f"ns/{namespace}", "--from", archive]),
         Work("warm grep for one name", [binary, "grep", "-F", name, "--from", archive]),
@@ -110,7 +114,7 @@ def main() -> None:
             grow(archive, args.grow * 1e9, archive := scratch / "grown.tar.gz")
         environment = {"PATH": os.environ["PATH"], "HOME": folder, "MUSTREAD_CACHE_DIR": str(scratch / "cache")}
         namespace, name = some_pod(binary, archive, environment)
-        works = plan(binary, archive, scratch, args.namespace or namespace, name)
+        works = plan(binary, archive, scratch, args.namespace or namespace, (namespace, name))
         works = [work for work in works if not (args.quick and work.name.startswith(("rg", "cold analyze, one")))]
         print(f"{archive.name}: {archive.stat().st_size / 1e6:.0f} MB, looking up {args.namespace or namespace} and {name}\n", flush=True)
         for _ in range(args.runs):  # in turn, so that a busy moment does not hit one work alone

@@ -5,10 +5,13 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::Result;
 use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
 
 use crate::archive::Input;
 use crate::case::{Case, ObjectRef, Settings};
+use crate::cluster::change::{Change, Changes};
 use crate::index::cache::Cache;
+use crate::index::memo::Memos;
 use crate::index::{Index, Options};
 use crate::query::View;
 use crate::query::why::Why;
@@ -28,7 +31,9 @@ pub struct Opening<'a> {
 pub struct Investigation {
     pub case: Case,
     pub rules: Arc<RuleSet>,
+    memos: Option<Memos>,
     findings: OnceLock<Vec<Finding>>,
+    changes: OnceLock<Vec<Change>>,
 }
 
 impl Investigation {
@@ -49,16 +54,32 @@ impl Investigation {
         let case = Case::new(indexes, Arc::clone(signatures), &opening.settings)?;
         case.require_usable()?;
         case.require_one_cluster()?;
-        Ok(Investigation { case, rules: Arc::clone(rules), findings: OnceLock::new() })
+        let settings = format!("{} {:?}", rules.fingerprint(), opening.settings.test_zone);
+        let memos = cache.and_then(|cache| Memos::of(cache, case.indexes(), &settings));
+        Ok(Investigation { case, rules: Arc::clone(rules), memos, findings: OnceLock::new(), changes: OnceLock::new() })
+    }
+
+    /// From the cache, or else worked out and kept there.
+    fn remembered<T: Serialize + Deserialize<'static>>(&self, topic: &str, work: impl FnOnce() -> T) -> T {
+        self.memos.as_ref().and_then(|memos| memos.recall(topic)).unwrap_or_else(|| {
+            let value = work();
+            self.memos.as_ref().filter(|_| self.case.check().is_ok()).and_then(|memos| memos.keep(topic, &value));
+            value
+        })
     }
 
     /// Linked by cause, and most important first.
     pub fn findings(&self) -> &[Finding] {
-        // The rules run on rayon, which must not happen while the lock is held.
-        self.findings.get().unwrap_or_else(|| {
-            let findings = self.rules.run(&self.case);
-            self.findings.get_or_init(|| findings)
-        })
+        once(&self.findings, || self.remembered("findings", || self.rules.run(&self.case)))
+    }
+
+    /// Every change that somebody meant, oldest first.
+    pub fn changes(&self) -> &[Change] {
+        let all = || {
+            let changes = Changes::of_intent(&self.case);
+            changes.of_all(&changes.objects(|_, _, _| true), |_| true)
+        };
+        once(&self.changes, || self.remembered("changes", all))
     }
 
     /// What the page shows besides the report.
@@ -76,10 +97,23 @@ impl Investigation {
             };
             ask(&effect.subject).or_else(|| ask(&root.subject))
         });
-        Exhibits::gather(&self.case, report, main_cause)
+        Exhibits::gather(&self.case, report, main_cause, || self.changes())
     }
 
     pub fn report(&self, scope: &Scope) -> Report {
-        report::assemble(&self.case, || self.findings(), scope)
+        let assemble = || report::assemble(&self.case, || self.findings(), scope);
+        if scope.namespace.is_none() && scope.window.is_open() {
+            self.remembered("report", assemble)
+        } else {
+            assemble()
+        }
     }
+}
+
+/// `work` runs on rayon, which must not happen while the cell's lock is held.
+fn once<T>(cell: &OnceLock<Vec<T>>, work: impl FnOnce() -> Vec<T>) -> &[T] {
+    cell.get().unwrap_or_else(|| {
+        let value = work();
+        cell.get_or_init(|| value)
+    })
 }

@@ -139,6 +139,11 @@ impl<'a> Object<'a> {
         self.get("metadata.finalizers").items().map(Value::str)
     }
 
+    /// Those that `managedFields` names.
+    pub fn managers(self) -> std::str::Lines<'a> {
+        self.header.managers.lines()
+    }
+
     pub fn condition_count(self) -> usize {
         self.header.conditions as usize
     }

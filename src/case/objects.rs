@@ -33,6 +33,7 @@ struct Merged {
     /// Whether only snapshots have such objects. Any other kind is known to have some without reading its table.
     may_be_outdated: bool,
     rows: OnceLock<Vec<Row>>,
+    manifests: OnceLock<Vec<Row>>,
 }
 
 impl Objects {
@@ -51,6 +52,7 @@ impl Objects {
             name: name.to_owned(),
             tables,
             rows: OnceLock::new(),
+            manifests: OnceLock::new(),
         };
         let has_current = indexes
             .iter()
@@ -177,8 +179,10 @@ impl Case {
     /// The manifests of a kind, whether or not such objects exist. They say what was meant.
     pub fn manifests(&self, kind: Kind) -> Vec<Object<'_>> {
         let Some(merged) = self.merged(kind) else { return Vec::new() };
-        let rows = merged.tables.iter().flat_map(|table| self.rows_of(*table));
-        rows.filter(|row| self.is_manifest(*row)).map(|row| self.object_at(merged, row)).collect()
+        let rows = || {
+            merged.tables.iter().flat_map(|table| self.rows_of(*table)).filter(|row| self.is_manifest(*row)).collect()
+        };
+        merged.manifests.get_or_init(rows).iter().map(|row| self.object_at(merged, *row)).collect()
     }
 
     fn member_with(&self, row: Row) -> &Member {
@@ -187,8 +191,10 @@ impl Case {
 
     /// What lies in a gather or in a list was read from a cluster, however little it says.
     fn is_manifest(&self, row: Row) -> bool {
-        let Member { origin, lists, .. } = self.member_with(row);
-        self.header(row).is_manifest && origin.namespace.is_empty() && lists.is_empty() && !origin.is_session
+        let is_loose = |Member { origin, lists, .. }: &Member| {
+            origin.namespace.is_empty() && lists.is_empty() && !origin.is_session
+        };
+        self.header(row).is_manifest && is_loose(self.member_with(row))
     }
 
     /// A manifest yields to any other copy, and a terminal's summary to a fuller one.

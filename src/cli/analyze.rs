@@ -53,7 +53,9 @@ impl Args {
         let investigation = global.open(&self.inputs, &rules)?;
         let case = &investigation.case;
         let scope = Scope { namespace: self.namespace, window: self.window.resolve(case)? };
-        let report = investigation.report(&scope);
+        // The page lists the changes too, and the nets leave a thread free for them.
+        let has_page = file_formats.iter().chain([&self.output]).any(|format| *format == Format::Html);
+        let (report, _) = rayon::join(|| investigation.report(&scope), || has_page.then(|| investigation.changes()));
         let outcome = if self.fail_on.is_met(&report) { Outcome::Negative } else { Outcome::Done };
         let prepared = self.report.prepare(&investigation, report)?;
         for (path, format) in self.out.iter().zip(file_formats) {

@@ -41,9 +41,11 @@ impl Args {
         let object = (!self.words.is_empty()).then(|| Target::parse_one(&self.words)).transpose()?;
         let has_every_field = self.all || object.is_some();
         let changes = Changes { object, namespace: self.namespace.chosen(), all: self.all };
-        self.case.look_up(global, |view, _, out| {
+        self.case.look_up(global, |view, investigation, out| {
             let layout = Layout { time: &|at| view.date_and_time(at), is_cited: self.cite, has_every_field };
-            Ok(out.write_all(changes.answer(view)?.render(self.output, &layout)?.as_bytes())?)
+            Ok(out.write_all(
+                changes.answer(view, || investigation.changes())?.render(self.output, &layout)?.as_bytes(),
+            )?)
         })
     }
 }

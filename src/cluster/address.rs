@@ -99,7 +99,8 @@ pub fn variables(case: &Case, owner: Object, container: Value) -> Vec<Variable> 
     for entry in container.key("env").items() {
         let (name, value) = (entry.key("name").str().to_owned(), entry.key("value"));
         for (path, kind) in [("valueFrom.configMapKeyRef", "ConfigMap"), ("valueFrom.secretKeyRef", "Secret")] {
-            let found = read(entry.get(path), kind, Some(entry.get(path).key("key").str()));
+            let Some(reference) = Some(entry.get(path)).filter(|it| it.exists()) else { continue };
+            let found = read(reference, kind, Some(reference.key("key").str()));
             variables.extend(found.into_iter().map(|it| Variable { name: name.clone(), ..it }));
         }
         if value.exists() {

@@ -12,7 +12,7 @@ use super::{Link, Need, Node, Pod, address, operator, pool, references, unwell, 
 use crate::case::{Case, Kind, Object, ObjectRef, Place, kind};
 
 /// One edge.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Dependency {
     /// Completes "the object above … this one".
     pub relation: &'static str,

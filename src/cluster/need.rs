@@ -5,7 +5,7 @@ use serde::Deserialize;
 use crate::case::{ObjectRef, kind};
 
 /// Each completes "the object …".
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, serde::Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Need {
     Exists,
@@ -88,7 +88,7 @@ impl AsRef<[Need]> for Need {
 }
 
 /// A need of one object.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Link {
     pub need: Need,
     pub object: ObjectRef,

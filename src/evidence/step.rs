@@ -5,7 +5,7 @@ use crate::case::{Event, Place, Signal};
 use crate::layout::source;
 use crate::time::Time;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Step {
     pub kind: String,
     pub source: String,

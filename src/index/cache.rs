@@ -32,8 +32,8 @@ pub struct Cache {
 }
 
 /// Where one input's stores are, or will be.
-pub struct Entry<'a> {
-    cache: &'a Cache,
+pub struct Entry {
+    pub key: String,
     pub blocks: PathBuf,
     pub signals: PathBuf,
 }
@@ -55,10 +55,10 @@ impl Cache {
     }
 
     /// A pipe has no entry: there is nothing to know it by.
-    pub(super) fn entry(&self, input: &Input, limits: &Limits, signatures: &Signatures) -> Option<Entry<'_>> {
+    pub(super) fn entry(&self, input: &Input, limits: &Limits, signatures: &Signatures) -> Option<Entry> {
         let key = format!("{:032x}", identify(input, limits)?);
         let signals = self.directory.join(format!("{key}.{:016x}.signals", signatures.fingerprint()));
-        Some(Entry { cache: self, blocks: self.directory.join(format!("{key}.blocks")), signals })
+        Some(Entry { blocks: self.directory.join(format!("{key}.blocks")), signals, key })
     }
 
     /// Most recently used first. Files that are not ours are never listed, and so never removed.
@@ -68,21 +68,17 @@ impl Cache {
             let (name, Ok(metadata)) = (file.file_name().to_string_lossy().into_owned(), file.metadata()) else {
                 continue;
             };
-            let key = name
-                .split('.')
-                .next()
-                .filter(|key| key.len() == KEY_LENGTH && key.bytes().all(|byte| byte.is_ascii_hexdigit()));
-            let Some(key) =
-                key.filter(|_| [".blocks", ".signals", ".partial"].iter().any(|ending| name.ends_with(ending)))
-            else {
-                continue;
-            };
-            let new =
-                || Listed { input: PathBuf::new(), bytes: 0, last_used: SystemTime::UNIX_EPOCH, files: Vec::new() };
-            let listed = by_key.entry(key.to_owned()).or_insert_with(new);
-            listed.bytes += metadata.len();
-            listed.last_used = listed.last_used.max(metadata.modified().unwrap_or(SystemTime::UNIX_EPOCH));
-            listed.files.push(file.path());
+            let is_ours = [".blocks", ".signals", ".memo", ".partial"].iter().any(|ending| name.ends_with(ending));
+            let is_key = |key: &&str| key.len() == KEY_LENGTH && key.bytes().all(|byte| byte.is_ascii_hexdigit());
+            // A memo goes when any of its inputs does.
+            for key in name.split('.').take_while(is_key).filter(|_| is_ours) {
+                let new =
+                    || Listed { input: PathBuf::new(), bytes: 0, last_used: SystemTime::UNIX_EPOCH, files: Vec::new() };
+                let listed = by_key.entry(key.to_owned()).or_insert_with(new);
+                listed.bytes += metadata.len();
+                listed.last_used = listed.last_used.max(metadata.modified().unwrap_or(SystemTime::UNIX_EPOCH));
+                listed.files.push(file.path());
+            }
         }
         let mut all: Vec<Listed> = by_key.into_values().collect();
         all.sort_by_key(|listed| std::cmp::Reverse(listed.last_used));
@@ -124,11 +120,11 @@ impl Listed {
     }
 }
 
-impl Entry<'_> {
+impl Cache {
     /// A nameless file on the cache's file system.
     pub(super) fn create(&self) -> io::Result<File> {
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.cache.directory)?;
-        let file = tempfile::tempfile_in(&self.cache.directory)?;
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.directory)?;
+        let file = tempfile::tempfile_in(&self.directory)?;
         let _ = file.set_permissions(fs::Permissions::from_mode(0o600));
         Ok(file)
     }

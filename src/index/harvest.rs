@@ -147,7 +147,8 @@ impl Harvest {
         }
         spans.into_iter().for_each(|((member, ..), span)| members[numbers[member as usize] as usize].spans.push(span));
 
-        let (mut kinds, mut events) = (BTreeMap::<GroupKind, Vec<Header>>::new(), Vec::new());
+        let mut kinds = BTreeMap::<GroupKind, Vec<Header>>::new();
+        let mut events = Vec::with_capacity(self.objects.iter().map(|(_, found)| found.events.len()).sum());
         self.objects.sort_unstable_by_key(|(member, _)| numbers[*member as usize]);
         for (member, mut found) in self.objects {
             let number = numbers[member as usize];

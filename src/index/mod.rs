@@ -7,13 +7,13 @@ pub mod cache;
 mod catalog;
 mod cut;
 mod harvest;
+pub mod memo;
 mod pass;
 mod scan;
 mod series;
 mod store;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use rayon::prelude::*;
@@ -42,6 +42,8 @@ pub struct Index {
     /// The name under which the input is cited.
     pub input: String,
     pub catalog: Catalog,
+    /// Under which the cache has it.
+    key: Option<String>,
     blocks: Store,
     signal_catalog: SignalCatalog,
     signals: Store,
@@ -51,7 +53,7 @@ impl Index {
     /// Reads the input's index from the cache, and builds whatever part is not there.
     pub fn open(input: &Input, options: &Options) -> Result<Index> {
         let entry = options.cache.and_then(|cache| cache.entry(input, &options.limits, options.signatures));
-        let create = || match entry.as_ref().map(cache::Entry::create) {
+        let create = || match options.cache.filter(|_| entry.is_some()).map(Cache::create) {
             Some(Ok(file)) => Ok(Store::new(file)),
             _ => tempfile::tempfile()
                 .map(Store::new)
@@ -86,7 +88,7 @@ impl Index {
                 (signals, signal_catalog)
             }
         };
-        Ok(Index { input: input.name(), catalog, blocks, signal_catalog, signals })
+        Ok(Index { input: input.name(), catalog, key: entry.map(|entry| entry.key), blocks, signal_catalog, signals })
     }
 
     /// Fails if reading a store failed at any time, since whatever was derived from it may then be wrong.
@@ -102,9 +104,9 @@ impl Index {
         read(piece.within(&self.blocks.read_cached(piece.frame)))
     }
 
-    /// The whole block that a piece lies in, past the small cache of recent blocks: for a search through many.
-    pub fn block(&self, piece: &Piece) -> Arc<Vec<u8>> {
-        Arc::new(self.blocks.read(piece.frame))
+    /// Reads the whole block that a piece lies in, past the small cache of recent blocks: for a search through many.
+    pub fn read_block(&self, piece: &Piece, block: &mut Vec<u8>) {
+        self.blocks.read_into(piece.frame, block);
     }
 
     pub fn headers<'a>(&'a self, table: &'a KindTable) -> &'a [Header] {

@@ -57,6 +57,7 @@ pub fn log(
         hits,
         errors: HashMap::default(),
         writers: Vec::new(),
+        latest_writer: 0,
         latest_calls: HashMap::default(),
     };
     if origin.format == Format::Audit {
@@ -79,6 +80,7 @@ struct Scan<'a, S> {
     /// Error lines, folded by signal, group and minute.
     errors: HashMap<(usize, u64, i64), Hit>,
     writers: Vec<LogSpan>,
+    latest_writer: usize,
     latest_calls: HashMap<usize, Call>,
 }
 
@@ -200,8 +202,11 @@ impl<S: Sink> Scan<'_, S> {
             [source::KUBELET, source::RUNTIME, source::UNKNOWN].contains(log) || source::CONTROL_PLANE.contains(log)
         };
         let log = self.source_of(line).filter(is_watched).unwrap_or_default();
-        match self.writers.iter().position(|span| span.host.as_bytes() == &*line.host && span.source == log) {
-            Some(known) => last_of_writer[known] = raw,
+        let is_it = |span: &LogSpan| span.host.as_bytes() == &*line.host && span.source.bytes().eq(log.bytes());
+        // Most lines are by the writer of the line before.
+        let same = Some(self.latest_writer).filter(|&latest| self.writers.get(latest).is_some_and(is_it));
+        match same.or_else(|| self.writers.iter().position(is_it)) {
+            Some(known) => (last_of_writer[known], self.latest_writer) = (raw, known),
             None if self.writers.len() < MOST_WRITERS && line.is_timed() => {
                 let host = String::from_utf8_lossy(&line.host).into_owned();
                 self.writers.push(LogSpan { host, source: log.to_owned(), first: line.stamp(), last: Stamp::None });
@@ -242,6 +247,15 @@ impl<S: Sink> Scan<'_, S> {
             let object = xxh3_64(fields.fields().0.as_bytes());
             fields.add("agent", record.user_agent.split('/').next().unwrap_or_default());
             fields.add("as", &record.impersonated_user.username);
+            if status.code < 400 && !record.is_by_platform() {
+                fields.add("manager", record.parameter("fieldManager").unwrap_or_default());
+                fields.add("address", record.address());
+                fields.add("dry-run", record.parameter("dryRun").unwrap_or_default());
+                fields.add(
+                    "bodies",
+                    if record.level.starts_with("Request") || record.request_object.is_some() { "yes" } else { "" },
+                );
+            }
             if status.code >= 400 {
                 fields.add("message", &status.message);
                 fields.add("decision", &record.annotations.decision);

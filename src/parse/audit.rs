@@ -14,6 +14,9 @@ pub struct Record<'a> {
     #[serde(rename = "auditID", borrow)]
     pub id: Cow<'a, str>,
     #[serde(borrow)]
+    pub level: Cow<'a, str>,
+    pub request_object: Option<serde::de::IgnoredAny>,
+    #[serde(borrow)]
     pub stage: Cow<'a, str>,
     #[serde(rename = "requestURI", borrow)]
     pub uri: Cow<'a, str>,
@@ -98,6 +101,10 @@ pub fn is_plain_read(line: &[u8]) -> bool {
 }
 
 impl Record<'_> {
+    pub fn is_by_platform(&self) -> bool {
+        is_platform_user(&self.user.username)
+    }
+
     /// The client's address, or empty. Proxies add theirs behind it.
     pub fn address(&self) -> &str {
         self.source_ips.and_then(|list| list.get().split('"').nth(1)).unwrap_or_default()
@@ -121,6 +128,20 @@ impl Record<'_> {
             404 if is_read => false,
             400.. => true,
             _ => !is_read && !is_routine && !empties_namespace,
+        }
+    }
+}
+
+/// Kubernetes' and OpenShift's own users. GitOps and pipelines run in `openshift-` namespaces, but act for people.
+pub fn is_platform_user(user: &str) -> bool {
+    match user.strip_prefix("system:serviceaccount:") {
+        Some(account) => {
+            let acts_for_people = ["openshift-gitops", "openshift-pipelines"].iter().any(|it| account.starts_with(it));
+            ["kube-", "openshift-", "openshift:"].iter().any(|it| account.starts_with(it)) && !acts_for_people
+        }
+        None => {
+            (user.starts_with("system:") && user != "system:admin")
+                || ["eks:", "aksService", "kube-apiserver"].iter().any(|it| user.starts_with(it))
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Finds the API objects in a document, and takes from each what the index keeps.
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::count_newlines;
@@ -18,6 +19,8 @@ pub struct Header {
     pub deleted: Option<Time>,
     pub finalizers: u32,
     pub conditions: u32,
+    /// The managers of its fields, with a newline between.
+    pub managers: Box<str>,
     /// It has neither a status nor anything else that an API server adds.
     pub is_manifest: bool,
     /// The object's [`Value::id`].
@@ -148,6 +151,14 @@ impl Finder<'_> {
             deleted: metadata.key("deletionTimestamp").time(),
             finalizers: metadata.key("finalizers").items().count() as u32,
             conditions: conditions.items().count() as u32,
+            managers: metadata
+                .key("managedFields")
+                .items()
+                .filter(|_| !is_event)
+                .map(|it| it.key("manager").str())
+                .dedup()
+                .join("\n")
+                .into(),
             is_manifest: object.key("status").entries().next().is_none()
                 && !["uid", "resourceVersion", "creationTimestamp"].iter().any(|key| metadata.key(key).exists())
                 && !metadata.key("annotations").key(super::pasted::READ_FROM).exists(),

@@ -1,7 +1,10 @@
 //! `changes`: what was changed, when, and by whom.
 
+use std::borrow::Cow;
+
 use anyhow::{Result, bail};
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::timeline::subject::Subject;
 use super::{Miss, View};
@@ -19,8 +22,16 @@ pub struct Changes {
 }
 
 impl Changes {
-    /// With secrets masked.
-    pub fn answer(&self, view: &View) -> Result<ChangeList> {
+    /// With secrets masked. `usual` gives the changes of intent in the whole case, which may be known already.
+    pub fn answer<'a>(&self, view: &View, usual: impl FnOnce() -> &'a [change::Change]) -> Result<ChangeList> {
+        let is_usual = self.object.is_none() && self.namespace.is_none() && !self.all && view.window.is_open();
+        let found = if is_usual { Cow::Borrowed(usual()) } else { self.find(view)?.into() };
+        let citer = view.citer();
+        let changes = found.par_iter().map(|change| Change::cited(view.case, citer, change).masked()).collect();
+        Ok(ChangeList { changes, notes: self.notes(view, &found) })
+    }
+
+    fn find(&self, view: &View) -> Result<Vec<change::Change>> {
         let (case, namespace) = (view.case, self.namespace.as_deref());
         let subject =
             self.object.as_ref().map(|(kind, name)| Subject::find(case, kind, name, namespace)).transpose()?;
@@ -41,9 +52,7 @@ impl Changes {
             (None, Some(name)) if objects.is_empty() => bail!(Miss(format!("namespace {name} was not collected"))),
             _ => {}
         }
-        let found = changes.of_all(&objects, |at| view.includes(Some(at)));
-        let changes = found.iter().map(|change| Change::cited(case, view.citer(), change)).collect();
-        Ok(ChangeList { changes, notes: self.notes(view, &found) }.masked())
+        Ok(changes.of_all(&objects, |at| view.includes(Some(at))))
     }
 
     fn notes(&self, view: &View, found: &[change::Change]) -> Vec<String> {

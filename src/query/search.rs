@@ -1,5 +1,6 @@
 //! Which stored text a look-up has to read, and reading it in parallel with results in a fixed order.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
@@ -16,6 +17,10 @@ use crate::time::{Span, Time};
 const BLOCKS_AT_ONCE: usize = 48;
 /// Writers of one log race each other, so its times ascend only roughly.
 const DISORDER: Span = Span::minutes(1);
+
+thread_local! {
+    static SPARE_BLOCK: Cell<Vec<u8>> = Cell::default();
+}
 
 /// A piece of a file.
 #[derive(Clone, Copy)]
@@ -87,11 +92,15 @@ pub fn read_in_order<'a, T: Send>(
         }
         let jobs = blocks.into_iter().map(|(block, due)| (due, untested.remove(&block).unwrap_or_default()));
         let work = |(due, sharing): (Vec<usize>, Vec<usize>)| {
-            let block = case.index_of(parts[due[0]].file).block(parts[due[0]].piece);
+            let mut block = SPARE_BLOCK.take();
+            case.index_of(parts[due[0]].file).read_block(parts[due[0]].piece, &mut block);
             let text = |number: usize| parts[number].piece.within(&block);
             let struck = sharing.into_iter().filter(|number| *number >= next && !may_match(text(*number)));
             let found = due.into_iter().filter(|number| may_match(text(*number)));
-            (struck.collect_vec(), found.map(|number| (number, read(&parts[number], text(number)))).collect_vec())
+            let done =
+                (struck.collect_vec(), found.map(|number| (number, read(&parts[number], text(number)))).collect_vec());
+            SPARE_BLOCK.set(block);
+            done
         };
         let (struck, found): (Vec<_>, Vec<_>) = jobs.collect_vec().into_par_iter().with_max_len(1).map(work).unzip();
         case.check()?;

@@ -96,6 +96,9 @@ impl Why {
                 && it.name == *name
                 && it.namespace.as_deref().zip(namespace).is_none_or(|(a, b)| a == b)
         };
+        if let Some(object) = Subject::gathered(view.case, typed, name, namespace) {
+            return Ok((object, None));
+        }
         let named = findings.iter().flat_map(Finding::objects).find(is_meant).cloned();
         let subject = match (Subject::find(view.case, typed, name, namespace), &named) {
             (Ok(subject), _) if subject.object.is_some() => return Ok((subject.reference, None)),

@@ -88,6 +88,10 @@ impl Change {
         }
     }
 
+    pub fn masked(self) -> Change {
+        super::masked(self)
+    }
+
     /// Who did what and when, without the fields.
     pub fn brief(&self) -> String {
         let headline = self.text.split(": ").next().unwrap_or_default();
@@ -124,10 +128,6 @@ pub struct Layout<'a> {
 }
 
 impl ChangeList {
-    pub fn masked(self) -> ChangeList {
-        ChangeList { changes: self.changes.into_iter().map(super::masked).collect(), ..self }
-    }
-
     pub fn render(&self, format: DocumentFormat, layout: &Layout) -> Result<String> {
         let mut text = String::new();
         let most = if layout.has_every_field { usize::MAX } else { FIELDS_SHOWN };

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 pub struct Time(pub i64);
 
 /// A signed length of time. It displays as `5m03s`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Span(pub i64);
 
 impl Time {

@@ -44,7 +44,7 @@ fn the_cache_is_private() {
     run(&mut analyze(home.path(), "ns-stuck-1.22.4")).ok();
     let mode = |path: &Path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
     assert_eq!(mode(&home.path().join("cache")), 0o700);
-    assert_eq!(cached_files(home.path()).iter().map(|file| mode(file)).collect::<Vec<_>>(), [0o600; 4]);
+    assert_eq!(cached_files(home.path()).iter().map(|file| mode(file)).collect::<Vec<_>>(), [0o600; 6]);
 }
 
 #[test]
@@ -134,5 +134,29 @@ fn an_index_expires_a_week_after_its_last_use() {
         files.iter().for_each(|file| fs::File::open(file).unwrap().set_modified(then).unwrap());
         run(mustread(home.path()).arg("analyze").arg(Recording::named("healthy-1.34.3").test_log())).ok();
         assert_eq!(files.iter().map(|file| file.exists()).collect::<Vec<_>>(), [is_kept; 4]);
+    }
+}
+
+#[test]
+fn remembered_findings_follow_the_rules_and_go_with_any_of_their_inputs() {
+    let (home, recording) = (tempdir().unwrap(), Recording::named("ns-stuck-1.22.4"));
+    let is_stuck =
+        |flags: &[&str]| run(analyze(home.path(), "ns-stuck-1.22.4").args(flags)).ok().contains("namespace-stuck:");
+    assert!(is_stuck(&[]) && !is_stuck(&["--disable-rule", "namespace-stuck"]) && is_stuck(&[]));
+    let memos = || cached_files(home.path()).iter().filter(|file| file.extension().unwrap() == "memo").count();
+    assert_eq!(memos(), 4);
+    run(mustread(home.path()).args(["cache", "clear"]).arg(recording.archive())).ok();
+    assert_eq!(memos(), 0);
+}
+
+#[test]
+fn why_and_changes_say_the_same_from_memory() {
+    let (home, archive) = (tempdir().unwrap(), Recording::named("storage-1.22.4").archive());
+    for command in ["why deploy/maple-violet -o json", "changes -o json"] {
+        let ask = |flags: &[&str]| {
+            run(mustread(home.path()).args(command.split(' ')).arg("--from").arg(&archive).args(flags)).ok()
+        };
+        let uncached = ask(&["--no-cache", "--jobs", "1"]);
+        assert_eq!([ask(&[]), ask(&[])], [uncached.as_str(); 2]);
     }
 }

@@ -1,5 +1,6 @@
 //! Who made a change, and whether that is a person, a tool of theirs, or the platform itself.
 
+use crate::parse::audit::is_platform_user;
 use regex::regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -16,7 +17,7 @@ pub enum Actor {
 }
 
 /// What is not known is empty.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Author {
     /// The user in whose name it was done. Only an audit log knows.
     pub by: String,
@@ -53,20 +54,6 @@ impl Author {
         match user.strip_prefix("system:serviceaccount:").and_then(|account| account.split_once(':')) {
             Some((namespace, name)) => ObjectRef::new("ServiceAccount", namespace, name),
             None => ObjectRef::global("User", user),
-        }
-    }
-}
-
-/// Kubernetes' and OpenShift's own users. GitOps and pipelines run in `openshift-` namespaces, but act for people.
-pub fn is_platform_user(user: &str) -> bool {
-    match user.strip_prefix("system:serviceaccount:") {
-        Some(account) => {
-            let acts_for_people = ["openshift-gitops", "openshift-pipelines"].iter().any(|it| account.starts_with(it));
-            ["kube-", "openshift-", "openshift:"].iter().any(|it| account.starts_with(it)) && !acts_for_people
-        }
-        None => {
-            (user.starts_with("system:") && user != "system:admin")
-                || ["eks:", "aksService", "kube-apiserver"].iter().any(|it| user.starts_with(it))
         }
     }
 }

@@ -17,7 +17,7 @@ pub(super) const ITEM_KEYS: [&str; 3] = ["containerPort", "mountPath", "name"];
 const NAMED_KEYS: [&str; 8] =
     ["labels", "annotations", "data", "stringData", "binaryData", "nodeSelector", "matchLabels", "hard"];
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Field {
     pub path: String,
     /// None where nothing kept it, where it is secret, or where the field was not there.

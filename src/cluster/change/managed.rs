@@ -28,8 +28,17 @@ pub(super) fn is_derived(kind: &str) -> bool {
     DERIVED.contains(&kind)
 }
 
+/// Whether any of its writes can have been meant, as far as its header tells. Most objects need not be parsed.
+pub(super) fn may_be_meant(object: Object) -> bool {
+    let is_users = !is_derived(object.kind.name) && !is_in_platform(object);
+    let is_meant =
+        |manager| is_hand_tool(manager) || is_delivery_tool(manager) || (is_users && !is_controller(manager));
+    object.managers().any(is_meant) || (is_users && (object.deleted().is_some() || object.managers().next().is_none()))
+}
+
 /// `has_revisions` says that the pod template's history is known, which tells more exactly when that changed.
-pub(super) fn changes(case: &Case, object: Object, has_revisions: bool) -> Vec<Change> {
+/// Without `has_echoes`, writes that nobody meant are left out.
+pub(super) fn changes(case: &Case, object: Object, has_revisions: bool, has_echoes: bool) -> Vec<Change> {
     let change = |at, verb, witness, place, manager: &str| {
         let mut change = Change::new(at, object.reference(), verb, witness, place);
         change.author.with = manager.to_owned();
@@ -39,9 +48,14 @@ pub(super) fn changes(case: &Case, object: Object, has_revisions: bool) -> Vec<C
     let mut has_managers = false;
     for entry in object.get("metadata.managedFields").items() {
         let (manager, Some(at)) = (entry.key("manager"), entry.key("time").time()) else { continue };
-        let mut fields = Vec::new();
-        owned("", entry.key("fieldsV1"), object.body(), &mut fields);
-        let is_status = entry.key("subresource").str() == "status" || fields.iter().all(Field::is_bookkeeping);
+        let fields = || {
+            let mut fields = Vec::new();
+            owned("", entry.key("fieldsV1"), object.body(), &mut fields);
+            fields
+        };
+        let has_content = ["f:spec", "f:data"].iter().any(|part| entry.key("fieldsV1").key(part).exists());
+        let is_status =
+            entry.key("subresource").str() == "status" || (!has_content && fields().iter().all(Field::is_bookkeeping));
         let is_meant = !is_status && is_intent(case, object, manager.str());
         has_managers = true;
         if !is_status && object.created().is_some_and(|created| at - created < SAME_MOMENT) {
@@ -51,10 +65,11 @@ pub(super) fn changes(case: &Case, object: Object, has_revisions: bool) -> Vec<C
                 continue;
             }
         }
-        fields.retain(|field| !field.is_bookkeeping());
-        if is_status {
-            fields = vec![Field::possibly("status", None)];
+        if !is_meant && !has_echoes {
+            continue;
         }
+        let mut fields = if is_status { vec![Field::possibly("status", None)] } else { fields() };
+        fields.retain(|field| is_status || !field.is_bookkeeping());
         if object.kind.name == "Secret" {
             fields = fields.into_iter().map(Field::without_values).collect();
         }
@@ -94,12 +109,15 @@ fn is_intent(case: &Case, object: Object, manager: &str) -> bool {
     is_hand_tool(manager) || (!is_derived(object.kind.name) && (is_delivery_tool(manager) || is_users()))
 }
 
-fn is_platforms(object: Object) -> bool {
+fn is_in_platform(object: Object) -> bool {
     let namespace = if object.kind == kind::NAMESPACE { object.name() } else { object.namespace() };
-    // Administrators keep the platform's settings in these.
-    let holds_settings = matches!(object.namespace(), "openshift-config");
-    let is_controlled = object.get("metadata.ownerReferences").items().any(|owner| owner.key("controller").is_true());
-    (is_platform(namespace) && !holds_settings) || is_controlled
+    // Administrators keep the platform's settings there.
+    is_platform(namespace) && object.namespace() != "openshift-config"
+}
+
+fn is_platforms(object: Object) -> bool {
+    is_in_platform(object)
+        || object.get("metadata.ownerReferences").items().any(|owner| owner.key("controller").is_true())
 }
 
 /// A guess for an object whose writer nothing names: what no controller makes, outside the platform and its updates.

@@ -10,11 +10,13 @@ mod requests;
 pub mod revision;
 mod scaling;
 
-use std::cell::LazyCell;
+use std::sync::OnceLock;
 
 use itertools::Itertools;
+use rayon::prelude::*;
 
-pub use author::{Actor, Author, is_platform_user};
+pub use crate::parse::audit::is_platform_user;
+pub use author::{Actor, Author};
 pub use field::Field;
 
 use super::pod::is_platform;
@@ -31,7 +33,7 @@ pub const SAME_MOMENT: Span = Span::seconds(2);
 const ANSWERED_WITHIN: Span = Span::seconds(10);
 
 /// What tells of a change.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub enum Witness {
     Audit,
     ManagedFields,
@@ -42,7 +44,7 @@ pub enum Witness {
     Event,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Change {
     pub at: Time,
     pub object: ObjectRef,
@@ -162,7 +164,7 @@ const FIELDS_TOLD: usize = 3;
 /// The changes of one case.
 pub struct Changes<'a> {
     case: &'a Case,
-    requests: LazyCell<Requests<'a>, Box<dyn FnOnce() -> Requests<'a> + 'a>>,
+    requests: OnceLock<Requests<'a>>,
     has_echoes: bool,
 }
 
@@ -174,7 +176,11 @@ impl<'a> Changes<'a> {
 
     /// With `has_echoes`, also status, leases and what controllers did in answer.
     pub fn new(case: &'a Case, has_echoes: bool) -> Changes<'a> {
-        Changes { case, requests: LazyCell::new(Box::new(move || Requests::new(case, has_echoes))), has_echoes }
+        Changes { case, requests: OnceLock::new(), has_echoes }
+    }
+
+    fn requests(&self) -> &Requests<'a> {
+        self.requests.get_or_init(|| Requests::new(self.case, self.has_echoes))
     }
 
     /// Oldest first. The object need not exist any more.
@@ -183,10 +189,23 @@ impl<'a> Changes<'a> {
         let gathered = case
             .kinds_named(&reference.kind)
             .filter_map(|kind| case.object(kind, reference.namespace(), &reference.name));
-        let mut changes = self.requests.about(reference);
-        for object in gathered.filter(|object| object.kind != kind::EVENT) {
+        let mut changes = self.requests().about(reference);
+        let has_echoes = self.has_echoes || changes.iter().any(|change| change.is_intent);
+        let has_history = |object: &Object| {
+            platform::has_history(object.kind.name)
+                || (kind::WORKLOADS.contains(&object.kind.name)
+                    && object.kind.name != "ReplicaSet"
+                    && !is_platform(object.namespace()))
+        };
+        let telling = |object: &Object| has_echoes || has_history(object) || managed::may_be_meant(*object);
+        for object in gathered.filter(|object| object.kind != kind::EVENT).filter(telling) {
             let revisions = revision::changes(case, object);
-            let written = managed::changes(case, object, revisions.is_some());
+            let written = managed::changes(
+                case,
+                object,
+                revisions.is_some(),
+                has_echoes || revisions.as_ref().is_some_and(|it| !it.is_empty()),
+            );
             let answers = revisions.into_iter().flatten().chain(platform::changes(case, object));
             merge(&mut changes, written.into_iter().chain(answers).chain(scaling::changes(case, object)));
         }
@@ -200,31 +219,25 @@ impl<'a> Changes<'a> {
         let kinds = self.case.kinds().filter(|known| *known != kind::EVENT);
         let gathered = kinds.flat_map(|known| self.case.unparsed_objects(known));
         let gathered = gathered.filter(|it| wanted(it.kind.name, it.namespace(), it.name())).map(Object::reference);
-        let requested = self.requests.objects().filter(|it| wanted(&it.kind, it.namespace(), &it.name)).cloned();
+        let requested = self.requests().objects().filter(|it| wanted(&it.kind, it.namespace(), &it.name)).cloned();
         gathered.chain(requested).sorted_unstable().dedup().collect()
-    }
-
-    /// [`Changes::objects`] without the bulk that people hardly touch, unless an audit log names it.
-    pub fn overview(&self) -> Vec<ObjectRef> {
-        let is_bulk = |kind: &str, namespace: &str| match kind {
-            "ConfigMap" | "Secret" => is_platform(namespace) && namespace != "openshift-config",
-            _ => matches!(kind, "Pod" | "ReplicaSet" | "CustomResourceDefinition") || managed::is_derived(kind),
-        };
-        let gathered = self.objects(|kind, namespace, _| !is_bulk(kind, namespace));
-        gathered.into_iter().merge(self.requests.objects().cloned()).dedup().collect()
     }
 
     /// The objects of one kind in a namespace, gathered or named by an audit log.
     pub fn objects_in(&self, kind: &str, namespace: &str) -> Vec<ObjectRef> {
         let gathered = self.case.kinds_named(kind).flat_map(|known| self.case.objects_in(known, namespace));
-        let requested = self.requests.objects_in(kind, namespace).cloned();
+        let requested = self.requests().objects_in(kind, namespace).cloned();
         gathered.map(Object::reference).chain(requested).sorted_unstable().dedup().collect()
     }
 
     /// The changes of many objects, oldest first, with a writer's repeats folded.
-    pub fn of_all(&self, objects: &[ObjectRef], is_wanted: impl Fn(Time) -> bool) -> Vec<Change> {
+    pub fn of_all(&self, objects: &[ObjectRef], is_wanted: impl Fn(Time) -> bool + Sync) -> Vec<Change> {
         let of_one = |object| folded(self.of(object).into_iter().filter(|change| is_wanted(change.at)).collect());
-        objects.iter().flat_map(of_one).sorted_by_key(|change| (change.at, change.place())).collect()
+        // Not within the threads, which would wait for each other.
+        self.requests();
+        let mut changes: Vec<Change> = objects.par_iter().flat_map_iter(of_one).collect();
+        changes.sort_by_key(|change| (change.at, change.place()));
+        changes
     }
 }
 

@@ -18,6 +18,11 @@ const STATIC_PODS: [(&str, &str); 4] = [
     ("Etcd", "openshift-etcd"),
 ];
 
+pub(super) fn has_history(kind: &str) -> bool {
+    matches!(kind, "ClusterVersion" | "ClusterServiceVersion" | "MachineConfigPool")
+        || STATIC_PODS.iter().any(|it| it.0 == kind)
+}
+
 pub(super) fn changes(case: &Case, object: Object) -> Vec<Change> {
     let revision = |at: Time, verb, fields, place: Place| Change {
         fields,

@@ -1,4 +1,4 @@
-//! The writes in the audit log. The index knows who wrote what; a record is read again only if somebody meant it.
+//! The writes in the audit log. The index knows who wrote what; a record is read again only for the bodies of a write that somebody meant.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -12,8 +12,8 @@ use super::managed::is_derived;
 use super::{Change, Witness, is_platform_user};
 use crate::case::{Case, ObjectRef, Signal};
 use crate::cluster::api::kind_of_resource;
-use crate::parse::audit::Record;
 use crate::signature::AUDIT;
+use crate::wording::given;
 
 /// The part of an object that a command of `oc` writes, by its field manager.
 const COMMANDS: [(&str, &str); 4] = [
@@ -102,13 +102,12 @@ impl<'a> Requests<'a> {
             }
             return Some(change);
         }
-        let line = self.case.line(record.place);
-        let whole = crate::parse::audit::parse(line.as_bytes()).unwrap_or_default();
-        if whole.parameter("dryRun").is_some() {
+        if !record.get("dry-run").is_empty() {
             return None;
         }
-        name_author(&mut change, &whole);
-        let bodies: Bodies = serde_json::from_str(&line).unwrap_or_default();
+        name_author(&mut change, record);
+        let line = given(record.get("bodies")).map(|_| self.case.line(record.place));
+        let bodies: Bodies = line.and_then(|line| serde_json::from_str(&line).ok()).unwrap_or_default();
         let stated = if change.is_edit() { fields_in(&bodies, last_body, verb, subresource) } else { Vec::new() };
         if !stated.is_empty() {
             change.fields = stated;
@@ -125,15 +124,15 @@ impl<'a> Requests<'a> {
     }
 }
 
-fn name_author(change: &mut Change, record: &Record) {
+fn name_author(change: &mut Change, record: Signal) {
     let author = &mut change.author;
-    if !record.impersonated_user.username.is_empty() {
-        author.through = std::mem::replace(&mut author.by, record.impersonated_user.username.to_string());
+    if let Some(user) = given(record.get("as")) {
+        author.through = std::mem::replace(&mut author.by, user.to_owned());
     }
-    if let Some(manager) = record.parameter("fieldManager") {
+    if let Some(manager) = given(record.get("manager")) {
         author.with = percent_encoding::percent_decode_str(manager).decode_utf8_lossy().into_owned();
     }
-    author.address = record.address().to_owned();
+    author.address = record.get("address").to_owned();
 }
 
 fn fields_in(bodies: &Bodies, last_body: &Json, verb: &str, subresource: &str) -> Vec<Field> {

@@ -72,17 +72,19 @@ impl Timeline {
         let object = self.object.clone().or_else(of_namespace);
         let subject = object.map(|(kind, name)| Subject::find(view.case, &kind, &name, self.namespace.as_deref()));
         let subject = subject.transpose()?;
-        let mut entries = match &subject {
+        let told = || match &subject {
             Some(subject) => {
                 let (logged, stated) = rayon::join(
                     || logs::about(view, subject, self.all),
                     || states::about(view.case, subject, self.all),
                 );
-                logged?.into_iter().chain(stated).collect()
+                logged.map(|logged| logged.into_iter().chain(stated).collect())
             }
-            None => cluster::changes(view, self.all),
+            None => Ok(cluster::changes(view, self.all)),
         };
-        edits::add(view, subject.as_ref(), &mut entries);
+        let (edited, told) = rayon::join(|| edits::about(view, subject.as_ref()), told);
+        let mut entries = told?;
+        edits::add(&edited, &mut entries);
         entries.retain(|entry| view.window.overlaps(Some(entry.step.at), Some(entry.end())));
         let entries = entry::in_order(entries);
         let name = subject.as_ref().map_or("the cluster".to_owned(), |subject| subject.reference.to_string());

@@ -61,6 +61,14 @@ fn namespaces_with(case: &Case, resource: &Resource, name: &str) -> BTreeSet<Str
 }
 
 impl<'a> Subject<'a> {
+    /// The object, if a namespace is given or needless and it was gathered. That spares a search for what else knows it.
+    pub fn gathered(case: &Case, typed: &str, name: &str, namespace: Option<&str>) -> Option<ObjectRef> {
+        resource::named(case, typed).ok()?.iter().find_map(|resource| {
+            let namespace = if resource.is_namespaced { namespace? } else { "" };
+            case.object(resource.kind(), namespace, name).map(Object::reference)
+        })
+    }
+
     pub fn find(case: &'a Case, typed: &str, name: &str, namespace: Option<&str>) -> Result<Subject<'a>> {
         let mut resources = resource::named(case, typed)?;
         let with_object = resources.iter().position(|resource| !with_name(case, resource, namespace, name).is_empty());

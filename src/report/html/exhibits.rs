@@ -1,5 +1,6 @@
 //! What the page shows of a case beyond the report. It is plain data, so that masking and redaction reach all of it.
 
+use crate::cluster::change::Change;
 use serde::{Deserialize, Serialize};
 
 use super::chart::Chart;
@@ -41,9 +42,14 @@ pub enum Tone {
 }
 
 impl Exhibits {
-    pub fn gather(case: &Case, report: &Report, main_cause: Option<Explanation>) -> Exhibits {
+    pub fn gather<'a>(
+        case: &Case,
+        report: &Report,
+        main_cause: Option<Explanation>,
+        changes: impl FnOnce() -> &'a [Change] + Send,
+    ) -> Exhibits {
         let (chart, (panels, contexts)) = rayon::join(
-            || case.clock.is_dated.then(|| masked(Chart::of(case, report))),
+            || case.clock.is_dated.then(|| masked(Chart::of(case, report, changes()))),
             || rayon::join(|| masked(health::panels(case)), || context::gather(case, report)),
         );
         Exhibits {

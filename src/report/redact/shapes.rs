@@ -44,7 +44,7 @@ pub fn users(text: &str) -> impl Iterator<Item = &str> {
         r#"(?x-u)
         (?:\b[Uu]ser(?:[Nn]ame)?|requester) (?: \\*"?[\x20:=]\x20?\\*"((?u:[^"\\\n]){2,100})\\*" | =([A-Za-z][\w.:@-]+) )
         | (?:^|\s)(?:username|openshift\.io/requester):\x20([\w.:@-]+)$
-        | \b(?i:cn|uid)=((?u:[^,="\\\n]){2,100}),\x20?(?i:cn=users|ou=[\w\x20-]+,\x20?(?:ou|dc)=|dc=)
+        | \b(?i:cn|uid)=((?u:[^,="\\\n]){2,100}),\x20?(?i:(?:cn|ou)=(?:users|people)|ou=[\w\x20-]+,\x20?(?:ou|dc)=|dc=)
         | \barn:aws[\w-]*:iam::\d+:user/([\w.+-]+)
         | ://([A-Za-z][\w.-]{2,}):(?u:…)@"#
     );

@@ -61,7 +61,8 @@ macro_rules! display_in_lower_case {
 display_in_lower_case!(Severity, Status, Confidence);
 
 /// Starts as an active, confirmed warning. Rules set the fields that they know.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
+#[serde(bound(deserialize = "'de: 'static"))]
 pub struct Finding {
     pub rule: String,
     /// Tells this episode or reason from others of the same rule and subject. It must not change from gather to gather.
@@ -113,7 +114,7 @@ pub struct Finding {
 }
 
 /// From a rule file's `caused_by`: a finding of `rule` that involves `object` at the time `at` would be the cause.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub(super) struct Suspect {
     pub rule: String,
     pub object: ObjectRef,

@@ -6,7 +6,7 @@ use crate::signature::FieldList;
 
 pub const UNKNOWN: &str = "unknown";
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct Reason {
     pub word: String,
     /// Without names or numbers, such as "pods held it". Batches group cases by it.

@@ -61,3 +61,14 @@ fn it_explains_a_webhook_that_denies_for_lack_of_a_permission() {
     assert!(!denied["ruled_out"].to_string().contains("RBAC"));
     assert!(!denied["next_steps"].to_string().contains("it works"));
 }
+
+#[test]
+fn a_binding_for_the_accounts_namesake_is_the_culprit() {
+    let culprits = |namespace: &str| {
+        let binding = build::object("rbac.authorization.k8s.io/v1", "RoleBinding", "billing/readers")
+            .with("/subjects", json!([{"kind": "ServiceAccount", "name": "sync", "namespace": namespace}]));
+        let gather = Gather::new().pod_log("shop", "sync-1", "main", "current.log", &every_minute(0..59, REFUSAL));
+        names(&gather.object(binding).analyze().only("access-denied")["culprits"]).join(" ")
+    };
+    assert_eq!([culprits("staging"), culprits("shop")], ["readers", ""]);
+}

@@ -274,3 +274,13 @@ fn start_up_lines_are_read_to_their_end() {
     assert!(summary("ResourceQuota").contains("show the plugin enabled"));
     assert!(summary("quota.openshift.io/ClusterResourceQuota").contains("do not list the plugin"));
 }
+
+#[test]
+fn a_full_quota_names_the_workload_that_takes_most_of_it() {
+    let error = "pods \"web-1-a\" is forbidden: exceeded quota: team, requested: requests.memory=2Gi, used: requests.memory=15Gi, limited: requests.memory=16Gi";
+    let taking =
+        |name, memory| build::ready(name, "10:00:00").with("/spec/containers/0/resources/requests/memory", memory);
+    let objects = [replica_set("shop", "web-1", Some(error)), taking("shop/load", "14Gi"), taking("shop/db", "1Gi")];
+    let report = Gather::new().object(build::list(objects)).analyze();
+    build::assert_says(&report.only("admission-denied")["summary"], "Pod shop/load takes the most, with 14Gi");
+}

@@ -139,3 +139,23 @@ fn refused_connections_are_etcd_down_and_not_slow_unless_other_members_serve() {
     refused("127.0.0.1:2379", "idle").only("etcd-unreachable");
     refused("192.0.2.1:2379", "idle").assert_none("etcd-unreachable");
 }
+
+#[test]
+fn changes_that_a_full_etcd_refused_are_its_symptom() {
+    let error = "etcdserver: mvcc: database space exceeded";
+    let report = |user: &str| {
+        let record = json!({
+            "kind": "Event", "apiVersion": "audit.k8s.io/v1", "auditID": "1", "stage": "ResponseComplete", "verb": "patch",
+            "user": {"username": user}, "objectRef": {"resource": "deployments", "apiGroup": "apps", "namespace": "shop", "name": "web"},
+            "responseStatus": {"code": 500, "message": error}, "stageTimestamp": "2024-03-05T14:59:00Z",
+        });
+        Gather::new()
+            .audit_log([record])
+            .control_plane_log("kube-apiserver", "master-0", &klog("14:58:50", error))
+            .analyze()
+    };
+    let by_person = report("anna");
+    assert_eq!(names(&by_person.only("writes-refused")["affected"]), ["web"]);
+    assert!(is_caused_by(by_person.only("writes-refused"), by_person.only("etcd-database-full")));
+    report("system:kube-controller-manager").assert_none("writes-refused");
+}

@@ -12,7 +12,9 @@ fn crashes(crashes: &[(&str, &str)]) -> Gather {
         let pod = of_deployment(crashing(&format!("shop/{name}-1"), (1, "Error")), name)
             .with("/spec/nodeName", *node)
             .with("/spec/containers/0/image", format!("registry.example.com/shop/{name}:4"));
-        gather.object(pod).pod_log("shop", &format!("{name}-1"), "app", "previous.log", &klog("14:58:04", words))
+        // Lines that agree to the microsecond would be copies of one.
+        let line = klog("14:58:04", words).replace(".000000", &format!(".{:06}", name.as_bytes()[0]));
+        gather.object(pod).pod_log("shop", &format!("{name}-1"), "app", "previous.log", &line)
     })
 }
 
@@ -52,7 +54,7 @@ fn the_kubelets_refusals_join_the_pods_that_it_cannot_start() {
 
 #[test]
 fn workloads_that_one_server_turns_away_are_a_fault_of_that_server() {
-    let error = |host| format!("failed to connect to host={host} user=app: quota exceeded");
+    let error = |host| format!("upload to host={host} was turned away: quota exceeded");
     let report = crashes(&[("worker-1", &error("db.example.com")), ("worker-2", &error("db.example.com"))]).analyze();
     assert_eq!(only_root(&report)["title"], "2 workloads fail on db.example.com: a quota is used up");
     let apart = crashes(&[("worker-1", &error("db.example.com")), ("worker-2", &error("other.example.com"))]);

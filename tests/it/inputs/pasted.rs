@@ -194,3 +194,18 @@ fn a_row_never_replaces_the_object_that_a_gather_has() {
     assert_eq!(Gather::new().object(node("a")).file("nodes.txt", table).analyze().0["cluster"]["nodes"]["ready"], 1);
     assert_eq!(analyze_file("nodes.txt", table).0["cluster"]["nodes"]["ready"], 0);
 }
+
+#[test]
+fn a_row_tells_neither_an_exit_code_nor_a_container() {
+    let rows = "$ kubectl get pods -n shop
+NAME                   READY   STATUS             RESTARTS      AGE
+web-7f6b9c5d48-4hn8w   0/1     CrashLoopBackOff   17 (3m ago)   66m
+web-7f6b9c5d48-zt2lc   0/1     CrashLoopBackOff   17 (2m ago)   66m
+";
+    let report = folder(rows).analyze();
+    let finding = report.only("crash-loop");
+    assert_eq!(finding["title"], "Crash loop in Deployment shop/web");
+    for claim in ["exit code", "-c ''", "Container  ", "not OOM-killed", "no liveness"] {
+        assert!(!finding.to_string().contains(claim), "{claim} in {finding:#}");
+    }
+}

@@ -74,3 +74,16 @@ fn a_failed_scale_up_matters_while_pods_wait() {
     assert!(is_caused_by(report.only("pod-unschedulable"), report.only("scale-up-failing")));
     Gather::new().object(failed()).analyze().assert_none("scale-up-failing");
 }
+
+#[test]
+fn a_failed_machine_is_compared_with_one_that_runs() {
+    let placed =
+        |machine: Value, region| machine.with("/spec/providerSpec/value", json!({"size": "large", "region": region}));
+    let failed = machine("east-a", "Failed", "14:58:00").with("/status/errorMessage", "no subnet IDs were found");
+    let summary = |region| {
+        let running = placed(machine("east-b", "Running", "10:00:00"), "west-1");
+        Gather::new().object(list([placed(failed.clone(), region), running])).analyze().only("machine-failing")["summary"].clone()
+    };
+    assert_says(&summary("east-2"), "region: west-1 → east-2");
+    assert!(!text(&summary("west-1")).contains("differs"));
+}

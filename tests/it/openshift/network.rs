@@ -145,3 +145,20 @@ fn a_forwarder_that_fails_is_traced_to_the_dns_configuration() {
     };
     assert_eq!([culprits("10.0.0.2:53"), culprits("10.0.0.3")], [json!("DNS"), Value::Null]);
 }
+
+#[test]
+fn api_servers_that_reach_only_their_own_nodes_pods_show_a_dead_overlay() {
+    let report = |target: fn(usize) -> usize| {
+        (0..2).fold(Gather::new(), |gather, own| {
+            let pod = ready(&format!("openshift-apiserver/api-{own}"), "10:00:00")
+                .with("/spec/nodeName", format!("master-{own}"))
+                .with("/status/podIP", format!("10.128.{own}.5"));
+            let call = format!("https://10.128.{}.5:8443/apis", target(own));
+            let error = format!("v1.apps.example.com failed with: failing or missing response from {call}: Get \"{call}\": i/o timeout (from {own})");
+            gather.object(pod).control_plane_log("kube-apiserver", &format!("master-{own}"), &klog_each_minute(40..60, &error))
+        })
+        .analyze()
+    };
+    assert_eq!(report(|own| 1 - own).only("connectivity-failing")["reason"], "pod-network");
+    report(|_| 1).assert_none("connectivity-failing");
+}

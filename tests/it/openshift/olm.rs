@@ -134,3 +134,15 @@ fn an_extension_that_keeps_retrying_is_traced_to_its_catalog() {
             .is_empty()
     );
 }
+
+#[test]
+fn a_deleted_catalog_that_olm_still_asks_is_the_cause() {
+    let error = "failed to populate resolver cache from source partners/ops: failed to list bundles: no such host";
+    let failed = || subscription("cache", &[condition("ResolutionFailed", "True", "14:00:00", error)]);
+    let report = analyze([failed(), olm("CatalogSource", "mirror")]);
+    let [cause, effect] = report.of("olm-resolution-failed")[..] else { panic!("{:#}", report.0) };
+    assert!(cause["reason"] == "deleted-catalog" && is_caused_by(effect, cause));
+    for other in [olm("CatalogSource", "partners"), olm("OperatorGroup", "a")] {
+        assert_eq!(analyze([failed(), other]).only("olm-resolution-failed")["reason"], "catalog-unreachable");
+    }
+}

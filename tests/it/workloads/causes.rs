@@ -145,3 +145,17 @@ fn evictions_for_a_pods_own_limit_are_active_once_they_recur() {
     let pressure = evicted("x2k4p", "The node was low on resource: memory. ", "14:55:00");
     Gather::new().object(pressure).analyze().assert_none("pod-evicted");
 }
+
+#[test]
+fn a_read_only_root_leads_to_the_constraints_that_demand_it() {
+    let culprits = |is_read_only: bool| {
+        let pod = crashing("shop/web", (1, "Error"))
+            .with("/metadata/annotations/openshift.io~1scc", "scanner")
+            .with("/spec/containers/0/securityContext/readOnlyRootFilesystem", is_read_only);
+        let constraints = object("security.openshift.io/v1", "SecurityContextConstraints", "scanner")
+            .with("/readOnlyRootFilesystem", true);
+        let report = ending_on(list([pod, constraints]), "mv: cannot remove '/data/a': Read-only file system");
+        names(&report.only("crash-loop")["culprits"]).join(" ")
+    };
+    assert_eq!([culprits(true), culprits(false)], ["scanner", ""]);
+}

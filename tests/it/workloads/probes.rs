@@ -98,3 +98,17 @@ fn a_run_as_long_as_its_failing_probe_allows_was_killed_by_it() {
     killed.assert_none("crash-loop");
     analyze("14:56:05").only("crash-loop");
 }
+
+#[test]
+fn a_path_that_once_answered_is_not_wrong_and_the_log_says_why_it_fails() {
+    let report = |started| {
+        let pod = probed(running("shop/web", started), Value::Null, http(8080));
+        let failure = failure("Readiness", "HTTP probe failed with statuscode: 404", ONGOING);
+        let log = klog("14:59:00", "the price list is stale");
+        Gather::new().object(list([pod, failure])).pod_log("shop", "web", "app", "current.log", &log).analyze()
+    };
+    assert_eq!(report("14:30:05").only("probe-failing")["reason"], "readiness-path");
+    let was_ready = report("14:00:00");
+    assert_eq!(was_ready.only("probe-failing")["reason"], "readiness-unhealthy");
+    assert_says(&was_ready.only("probe-failing")["summary"], "the price list is stale");
+}

@@ -164,3 +164,16 @@ fn a_pull_blames_the_node_proxy_or_mirror_that_failed_and_not_the_registry() {
         assert_says(&report.only("image-pull-failing")["title"], told);
     }
 }
+
+#[test]
+fn a_missing_secret_leads_to_the_resource_that_should_make_it() {
+    let is_linked = |target: &str| {
+        let maker = object("secrets.example.com/v1", "ExternalSecret", "shop/vault")
+            .with("/spec/target/name", target)
+            .with("/status/conditions", json!([condition("Ready", "False", "14:00:00", "the vault refuses the role")]));
+        let pod = waiting("shop/web", "CreateContainerConfigError", "secret \"login\" not found");
+        let report = Gather::new().object(list([pod, maker])).analyze();
+        is_caused_by(report.only("container-config-error"), report.only("object-unwell"))
+    };
+    assert!(is_linked("login") && !is_linked("other"));
+}

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::exhibits::Tone;
 use crate::case::{Case, Place};
-use crate::cluster::change::Changes;
+use crate::cluster::change::Change;
 use crate::report::prose::one_line;
 use crate::report::{Citer, Report, main_fault};
 use crate::rules::Severity;
@@ -161,12 +161,10 @@ fn merged(mut periods: Vec<(Time, Time)>) -> Vec<[i64; 2]> {
 }
 
 impl Chart {
-    pub fn of(case: &Case, report: &Report) -> Chart {
+    pub fn of(case: &Case, report: &Report, changed: &[Change]) -> Chart {
         let citer = Citer::new(case);
-        let intended = Changes::of_intent(case);
-        let changed = intended.of_all(&intended.overview(), |_| true);
         let drafts = [
-            ("Changes", changes::by_author(&changed)),
+            ("Changes", changes::by_author(changed)),
             ("Version", states::versions(case)),
             ("Control plane", activity::control_plane(case)),
             ("Nodes", states::nodes(case)),

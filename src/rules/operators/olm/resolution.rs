@@ -22,9 +22,15 @@ fn check(case: &Case) -> Vec<Finding> {
     let by_namespace = group_by(failed, |it| it.namespace());
     let findings = by_namespace.iter().filter_map(|(home, all)| finding(case, home, all)).collect_vec();
     let named = findings.iter().flat_map(|it| it.culprits.iter().map(|culprit| (culprit, it.evidence[0])));
-    let deleted = named.filter(|(it, _)| it.kind == olm::CATALOG.name && case.lacks(it)).unique_by(|(it, _)| *it);
+    let deleted = named.filter(|(it, _)| it.kind == olm::CATALOG.name && is_deleted(case, it)).unique_by(|(it, _)| *it);
     let stale = deleted.map(|(catalog, place)| stale(catalog, place)).collect_vec();
     stale.into_iter().chain(findings).collect()
+}
+
+/// A gather has a file for each catalog, and no list of them.
+fn is_deleted(case: &Case, catalog: &ObjectRef) -> bool {
+    case.lacks(catalog)
+        || (case.resolve(catalog).is_none() && !case.objects_in(olm::CATALOG, catalog.namespace()).is_empty())
 }
 
 fn stale(catalog: &ObjectRef, place: Place) -> Finding {
@@ -69,7 +75,7 @@ fn finding(case: &Case, namespace: &str, subscriptions: &[Object]) -> Option<Fin
         (_, Some(faulty)) => vec![olm::catalog_of(*faulty)],
         _ => subscriptions.iter().map(|it| olm::catalog_of(*it)).unique().collect(),
     };
-    let is_stale = silent.as_ref().is_some_and(|catalog| case.lacks(catalog));
+    let is_stale = silent.as_ref().is_some_and(|catalog| is_deleted(case, catalog));
     finding.accuse(orphan.into_iter().chain(silent));
     for catalog in catalogs {
         if case.lacks(&catalog) {
