@@ -5,7 +5,11 @@ use crate::parse::document::Value;
 
 pub trait Node<'a>: Copy + Into<Object<'a>> {
     fn roles(self) -> impl Iterator<Item = &'a str> {
-        self.into().get("metadata.labels").entries().filter_map(|(key, _)| key.strip_prefix("node-role.kubernetes.io/"))
+        let role = |(key, value): (&'a str, Value<'a>)| match key {
+            "kubernetes.io/role" => Some(value.str()),
+            _ => key.strip_prefix("node-role.kubernetes.io/"),
+        };
+        self.into().get("metadata.labels").entries().filter_map(role)
     }
 
     fn is_control_plane(self) -> bool {

@@ -42,7 +42,7 @@ impl Status<'_> {
     /// The share of the file that holds nothing.
     fn free_percent(&self) -> Option<u64> {
         let (size, in_use) = (self.bytes("dbSize"), self.bytes("dbSizeInUse"));
-        (size > 0 && in_use > 0).then(|| size.saturating_sub(in_use).saturating_mul(100) / size)
+        (size > 0 && in_use > 0).then(|| size.saturating_sub(in_use).saturating_mul(100).div_ceil(size))
     }
 }
 

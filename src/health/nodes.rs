@@ -69,7 +69,7 @@ pub(super) fn examine(exam: &Exam, part: &mut Part) {
         part.row(
             &node.reference(),
             node.place(),
-            [&node.name(), &state, &node.roles().join(","), &kubelet, &kernel, &phase],
+            [&node.name(), &state, &node.roles().unique().join(","), &kubelet, &kernel, &phase],
         )
     };
     let rows = nodes.iter().map(row).collect();

@@ -251,10 +251,7 @@ impl<S: Sink> Scan<'_, S> {
                 fields.add("manager", record.parameter("fieldManager").unwrap_or_default());
                 fields.add("address", record.address());
                 fields.add("dry-run", record.parameter("dryRun").unwrap_or_default());
-                fields.add(
-                    "bodies",
-                    if record.level.starts_with("Request") || record.request_object.is_some() { "yes" } else { "" },
-                );
+                fields.add("bodies", if record.has_bodies() { "yes" } else { "" });
             }
             if status.code >= 400 {
                 fields.add("message", &status.message);

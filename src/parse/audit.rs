@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use crate::time::stamp::{self, Stamp};
 
@@ -13,9 +14,8 @@ use crate::time::stamp::{self, Stamp};
 pub struct Record<'a> {
     #[serde(rename = "auditID", borrow)]
     pub id: Cow<'a, str>,
-    #[serde(borrow)]
-    pub level: Cow<'a, str>,
-    pub request_object: Option<serde::de::IgnoredAny>,
+    request_object: Option<IgnoredAny>,
+    response_object: Option<IgnoredAny>,
     #[serde(borrow)]
     pub stage: Cow<'a, str>,
     #[serde(rename = "requestURI", borrow)]
@@ -101,6 +101,10 @@ pub fn is_plain_read(line: &[u8]) -> bool {
 }
 
 impl Record<'_> {
+    pub fn has_bodies(&self) -> bool {
+        self.request_object.or(self.response_object).is_some()
+    }
+
     pub fn is_by_platform(&self) -> bool {
         is_platform_user(&self.user.username)
     }

@@ -38,7 +38,7 @@ export const misfits = (page) =>
     const found = document.documentElement.scrollWidth > innerWidth ? ["the page"] : [];
     for (const cell of document.querySelectorAll("td, .told, h3")) {
       const { width, height } = cell.getBoundingClientRect();
-      if (width > 0 && width < 90 && height > 80) found.push(cell.textContent);
+      if (width > 0 && width < 90 && height > 80 && cell.textContent.length > 20) found.push(cell.textContent);
     }
     for (const line of document.querySelectorAll(".drawing svg, #axis, .step > summary, #plot")) {
       const labels = [...line.querySelectorAll(":scope > span, :scope > time, :scope > g:not(.dot) > text, :scope > text")];

@@ -75,7 +75,7 @@ fn runs_at_once_and_a_killed_run_leave_a_good_cache() {
     let outputs = others.map(|child| String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap());
     let warm = run(&mut analyze(home.path(), "ns-race-1.22.4")).ok();
     assert_eq!(outputs, [warm.clone(), warm]);
-    assert_eq!(cached_files(home.path()).len(), 4);
+    assert_eq!(cached_files(home.path()).len(), 6);
 }
 
 #[test]
@@ -133,7 +133,7 @@ fn an_index_expires_a_week_after_its_last_use() {
         let then = SystemTime::now() - Duration::from_secs(days * 86_400);
         files.iter().for_each(|file| fs::File::open(file).unwrap().set_modified(then).unwrap());
         run(mustread(home.path()).arg("analyze").arg(Recording::named("healthy-1.34.3").test_log())).ok();
-        assert_eq!(files.iter().map(|file| file.exists()).collect::<Vec<_>>(), [is_kept; 4]);
+        assert_eq!(files.iter().map(|file| file.exists()).collect::<Vec<_>>(), [is_kept; 6]);
     }
 }
 

@@ -215,6 +215,3 @@ fn hits_past_the_cap_are_still_counted() {
     let blocked = step(report.only(STUCK), "controller-blocked");
     assert_eq!((&blocked["count"], &blocked["until"]), (&json!(1500), &json!("2024-03-05T14:59:59Z")));
 }
-
-#[path = "changes/mod.rs"]
-mod changes;

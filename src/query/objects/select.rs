@@ -208,8 +208,10 @@ pub fn node_name<'a>(case: &'a Case, typed: &'a str) -> &'a str {
         return named;
     }
     let of_logs = case.coverage().iter().map(|covered| covered.node.as_str());
-    let nodes = case.unparsed_objects(kind::NODE).into_iter().map(Object::name).chain(of_logs);
-    nodes.filter(|node| short_node_name(node) == Some(typed)).all_equal_value().unwrap_or(named)
+    let fits = |node: &&str| short_node_name(node) == Some(typed);
+    let gathered = case.unparsed_objects(kind::NODE).into_iter().map(Object::name).filter(fits).collect_vec();
+    let nodes = if gathered.is_empty() { of_logs.filter(fits).collect() } else { gathered };
+    nodes.into_iter().all_equal_value().unwrap_or(named)
 }
 
 /// The namespace of a name that was given without one. Several are an error.

@@ -114,14 +114,21 @@ impl<'a> Fault<'a> {
             root.trigger_sentence().unwrap_or_else(|| "The data shows no change that set this off.".to_owned());
         document.section(level, "Trigger", [Block::Paragraph(trigger)]);
         let proof = marks(&mut root.evidence.iter().take(MOST_CITED));
-        let cause = [headline(root), format!("{}{proof}", root.summary)].map(Block::Paragraph);
+        // The trigger has its own section.
+        let story = root.summary.split(" It followed a change at ").next().unwrap_or_default();
+        let cause = [headline(root), format!("{story}{proof}")].map(Block::Paragraph);
         document.section(level, "Root cause", cause);
         let row = |step: &'a Step| {
             let time = step.at.map_or_else(|| step.time_of_day.clone(), date_and_time);
             [time, step.text_with_repeats() + &marks(&mut step.evidence.iter().take(1))]
         };
         document.section(level, "Timeline", [Block::Timeline(self.steps().into_iter().map(row).collect())]);
-        let to_do = root.next_steps.iter().filter_map(|step| for_customer(step)).collect();
+        // Stopping the cause does not undo what it did to the same object.
+        let harmed = self
+            .all()
+            .filter(|finding| finding.subject == root.subject && (finding.id == root.id || !finding.status.is_over()));
+        let to_do =
+            harmed.flat_map(|finding| &finding.next_steps).filter_map(|step| for_customer(step)).unique().collect();
         document.section(level, "What to do now", [Block::Steps(to_do)]);
         document.section(level, "How to prevent it", [Block::List(prevention(root))]);
         document.section(level, "What is still unknown", [Block::List(self.unknowns())]);

@@ -80,7 +80,10 @@ fn others(alike: &[Tree]) -> String {
     let subjects = alike.iter().map(|tree| &tree[0].subject).unique().count();
     match (alike.len(), subjects) {
         (1, _) => String::new(),
-        (findings, 1) => format!(" The report has {} of this kind.", count(findings, "finding")),
+        // Tests and alerts that share a rule need not share a fault.
+        (findings, _) if subjects == 1 || ["Test", "Alert"].contains(&&*alike[0][0].subject.kind) => {
+            format!(" The report has {} of this kind.", count(findings, "finding"))
+        }
         (_, subjects) => format!(" In all, {} have this fault.", count(subjects, &alike[0][0].subject.kind)),
     }
 }

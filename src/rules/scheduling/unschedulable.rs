@@ -91,6 +91,10 @@ fn finding(case: &Case, group: &[Stuck], room: &Room) -> Option<Finding> {
             ask_to_inspect(waiting.name.0)
         ));
     }
+    if obstacle.unmet.iter().any(|wish| wish.key.starts_with("x-test.k8s.io/")) {
+        finding.severity = Severity::Info;
+        finding.say("Kubernetes' own tests ask for this label so that their pod never runs.");
+    }
     let look = command(if waiting.pod.is_some() { "describe" } else { "timeline" }, &waiting.reference());
     let fix = if lead.displaced_by.is_some() { "Deal with the taint first" } else { account.get("advice") };
     finding.advise(format!("{fix}: {look}"));

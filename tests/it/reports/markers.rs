@@ -91,7 +91,7 @@ fn no_command_prints_a_marker() {
         formats("analyze mark22.tar", "text json markdown html"),
         formats("analyze mark22.tar --audience customer", "markdown html"),
         formats("diff mark22.tar mark22.tar", "text json markdown"),
-        formats("why pod/web-1", "text json markdown"),
+        formats("why node/master-0", "text json markdown"),
         formats("changes", "text json markdown"),
         formats("health nodes", "text json markdown html"),
         formats("timeline pod/web-1 --all", "text json markdown html"),
