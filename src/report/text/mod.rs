@@ -204,10 +204,13 @@ fn coverage(sheet: &mut Sheet, coverage: &Coverage, options: &Options) {
     sources.sort_by_key(|logs| !source::CONTROL_PLANE.contains(&logs.source) && !TELLING_LOGS.contains(&logs.source));
     let last = sources.iter().filter_map(|logs| logs.span).map(|(_, to)| to).max();
     let day = |time: Time| time.format("%F");
-    let clock = |time: Time| time.format(if last.map(day) == Some(day(time)) { "%H:%M" } else { "%F %H:%M" });
+    let period = |(from, to): (Time, Time)| {
+        let pattern = if last.map(day) == Some(day(from)) { "%H:%M" } else { "%F %H:%M" };
+        format!(" {}–{}", from.format(pattern), to.format(if day(to) == day(from) { "%H:%M" } else { pattern }))
+    };
     let spans = sources.iter().map(|logs| {
         let nodes = if logs.nodes > 1 { format!(" ({})", count(logs.nodes, "node")) } else { String::new() };
-        let span = logs.span.map(|(from, to)| format!(" {}–{}", clock(from), clock(to))).unwrap_or_default();
+        let span = logs.span.map(period).unwrap_or_default();
         format!("{}{span}{nodes}", short_source(logs.source))
     });
     let spans = if sources.is_empty() {

@@ -25,13 +25,17 @@ pub fn groups<'a>(victims: Vec<Victim<'a>>, least: usize, common: impl Fn(&Victi
     let mut victims = victims.into_iter().map(|victim| (common(&victim), victim.workload(), victim)).collect_vec();
     // The pods that a failing workload had before are no second story.
     let failing: BTreeSet<_> = victims.iter().filter(|entry| !entry.2.is_over()).map(|entry| entry.1.clone()).collect();
-    victims.retain(|(_, workload, victim)| !(victim.is_over() && failing.contains(workload)));
+    victims.retain(|(_, workload, victim)| victim.recurs || !(victim.is_over() && failing.contains(workload)));
     let mut groups = Vec::new();
     for ((_, common), sharing) in group_by(victims, |(common, _, victim)| (victim.is_over(), common.clone())) {
         let is_shared = sharing.iter().map(|(_, workload, _)| workload).unique().count() >= least;
         let shared = common.object.filter(|_| is_shared);
         groups.extend(sharing.into_iter().map(|(_, workload, victim)| {
-            ((shared.clone().unwrap_or(workload.clone()), common.reason.clone(), victim.is_over()), workload, victim)
+            (
+                (shared.clone().unwrap_or(workload.clone()), common.reason.clone(), (victim.is_over(), victim.earlier)),
+                workload,
+                victim,
+            )
         }));
     }
     let by_subject = group_by(groups, |(key, ..)| key.clone()).into_iter();
@@ -98,6 +102,7 @@ impl<'a> Group<'a> {
         let mut finding = Finding::new(rule.name, self.subject.clone(), title, lead.telling.place);
         finding.status = lead.status;
         finding.episode = format!("{}{}", self.reason, if lead.is_over() { " (over)" } else { "" });
+        lead.earlier.into_iter().for_each(|start| finding.begins(start));
         finding.began = self.victims().map(Victim::first).min();
         finding.steps = lead.steps(rule.name);
         finding.affected = self.victims().map(Victim::reference).collect();

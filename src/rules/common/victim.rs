@@ -2,6 +2,7 @@
 
 use super::trouble::Troubled;
 use crate::case::names::workload_by_name;
+use crate::rules::engine::recurring::MOST_APART;
 use crate::rules::prelude::*;
 
 /// A longer silence ends an episode. The kubelet retries at least every five minutes.
@@ -10,6 +11,8 @@ const EPISODE_GAP: Span = Span::minutes(15);
 const LOG_IS_FRESH: Span = Span::minutes(3);
 /// Trouble that is over is told only if it lasted this long and was seen this often.
 const MEMORABLE: (Span, usize) = (Span::minutes(10), 10);
+/// Half as long is enough for trouble that keeps coming back.
+const RECURRING: Span = Span::minutes(5);
 const REPEATED: usize = 3;
 
 pub struct Victim<'a> {
@@ -25,6 +28,10 @@ pub struct Victim<'a> {
     pub why: FieldList,
     /// The sighting that says most.
     pub telling: Trouble<'a>,
+    /// Whether this is one of more episodes than a report tells apart.
+    pub recurs: bool,
+    /// When it began, if it is such an episode and not the latest.
+    pub earlier: Option<Time>,
 }
 
 /// For troubles that an object's status states by itself.
@@ -53,11 +60,15 @@ pub fn victims<'a>(
             let created = object.and_then(Object::created);
             sightings.retain(|sighting| sighting.is_state() || created.is_none_or(|created| sighting.until >= created));
             // A log whose clock runs ahead must not displace what the object states.
-            let episodes = Episode::split(sightings, EPISODE_GAP).into_iter();
+            let mut episodes = Episode::split(sightings, EPISODE_GAP);
             let is_current = |episode: &Episode<Troubled>| {
                 episode.sightings.iter().any(|it| it.is_state() && it.until >= case.now())
             };
-            let mut sightings = episodes.max_by_key(is_current)?.sightings;
+            let mut sightings = episodes.remove(episodes.iter().position_max_by_key(|it| is_current(it))?).sightings;
+            episodes.retain(|it| {
+                it.length() >= RECURRING && it.sightings.iter().map(|seen| seen.count).sum::<usize>() >= MEMORABLE.1
+            });
+            let recurs = episodes.len() >= MOST_APART;
             sightings.sort_by_key(|seen| (seen.until, seen.is_state()));
             let telling = *sightings.last()?;
             let status = match object {
@@ -67,10 +78,29 @@ pub fn victims<'a>(
                 }
                 _ => Status::Resolved,
             };
-            let why = FieldList::default();
-            Some(Victim { kind, namespace, name, container_name, object, status, sightings, why, telling })
+            let of = |status, sightings, telling, earlier| {
+                let why = FieldList::default();
+                Victim {
+                    kind,
+                    namespace,
+                    name,
+                    container_name,
+                    object,
+                    status,
+                    sightings,
+                    why,
+                    telling,
+                    recurs,
+                    earlier,
+                }
+            };
+            let earlier = episodes.into_iter().filter(|_| recurs).filter_map(|episode| {
+                let last = *episode.sightings.last()?;
+                Some(of(Status::Resolved, episode.sightings, last, Some(episode.start)))
+            });
+            Some(earlier.chain([of(status, sightings, telling, None)]).collect_vec())
         };
-    by_victim.into_iter().filter_map(victim).collect()
+    by_victim.into_iter().filter_map(victim).flatten().collect()
 }
 
 /// Without its object, only a removal or the silence of its witness can tell that a trouble is over.
@@ -132,6 +162,7 @@ impl<'a> Victim<'a> {
     pub fn outlasts(&self, case: &Case, patience: Span) -> bool {
         let seen_for = self.last() - self.first();
         match self.object {
+            _ if self.recurs => true,
             _ if self.is_over() => seen_for >= MEMORABLE.0 && self.times_seen() >= MEMORABLE.1,
             Some(_) if self.why.get("lasting") == "yes" && !is_platform(self.namespace) => true,
             Some(_) => case.now() - self.first() >= patience,

@@ -7,7 +7,7 @@ mod finish;
 pub mod link;
 pub mod manual;
 pub mod reason;
-mod recurring;
+pub mod recurring;
 pub mod scope;
 pub mod set;
 pub mod trigger;

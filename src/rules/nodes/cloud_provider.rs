@@ -50,7 +50,7 @@ fn finding(case: &Case, taints: &[Taint]) -> Option<Finding> {
     finding.because(Reason::read(&known).unwrap_or(Why::NotInitialized.into()));
     let joined = first.node.created()?;
     finding.say(format!(
-        "{} joined from {} on, and still had the taint {TAINT} at the gather.",
+        "{} joined no earlier than {}, and still had the taint {TAINT} at the gather.",
         list(&names, TOLD),
         when(case, joined)
     ));

@@ -191,7 +191,7 @@ impl Story<'_> {
         });
         if self.outages.len() > 1 {
             let first = when(self.case, self.first.down.at);
-            finding.say(format!("It went down {} from {first} on.", times(self.outages.len())));
+            finding.say(format!("It went down {}, first at {first}.", times(self.outages.len())));
         }
         match (self.last.up, pods) {
             (Some(up), _) => finding.say(format!("It has been ready again since {}.", when(self.case, up.at))),

@@ -29,6 +29,6 @@ pub fn warning(reason: &str, message: &str) -> Value {
 pub fn hostile() -> Gather {
     Gather::new()
         .object(stuck_namespace(&format!("shop{HOSTILE}"), &format!("{HOSTILE} {}", "x".repeat(400))))
-        .object(node_in_role(HOSTILE, "worker", "True"))
+        .object(node_in_role("worker", "worker", "True").with("/metadata/name", HOSTILE))
         .object(warning(HOSTILE, HOSTILE))
 }

@@ -120,3 +120,18 @@ fn a_rule_that_is_data_tells_its_episodes_too() {
     assert_says(&gather.analyze().only("etcd-database-full")["title"], "the latest of 10 episodes");
     assert_says(&gather.analyze_with(&["--around", "04:00"]).only("etcd-database-full")["summary"], "3 logged");
 }
+
+#[test]
+fn short_crash_loops_that_keep_coming_back_are_told() {
+    let analyze = |episodes: u32, flags: &[&str]| {
+        let message = r#""Error syncing pod, skipping" err="failed to \"StartContainer\" for \"app\" with CrashLoopBackOff: \"back-off\"" pod="shop/web-0""#;
+        let seconds = (0..episodes).flat_map(|hour| (0..20).map(move |line| hour * 3600 + line * 20));
+        let journal: String =
+            seconds.map(|second| crate::support::build::kubelet("worker-1", &clock(second), message)).collect();
+        Gather::new().journal("kubelet", &journal).still_logging().analyze_with(flags)
+    };
+    assert_says(&analyze(12, &[]).only("crash-loop")["title"], "the latest of 12 episodes");
+    assert_eq!(analyze(12, &["--around", "03:03"]).only("crash-loop")["began_at"], at("03:00:00"));
+    analyze(12, &["--around", "03:35"]).assert_none("crash-loop");
+    analyze(3, &[]).assert_none("crash-loop");
+}
