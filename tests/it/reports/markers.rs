@@ -94,7 +94,7 @@ fn no_command_prints_a_marker() {
         formats("why node/master-0", "text json markdown"),
         formats("changes", "text json markdown"),
         formats("health nodes", "text json markdown html"),
-        formats("timeline pod/web-1 --all", "text json markdown html"),
+        formats("timeline ns/shop --all", "text json markdown html"),
         formats("get pods,nodes,secrets,events", "wide yaml json name"),
         formats("get secrets,pods", "jsonpath={..data.*}{..env[*].value} custom-columns=A:.data.other"),
         formats("logs web-1 --cite", "text json"),
