@@ -187,9 +187,9 @@ impl Test {
 
 /// `a=b,c=d`, the form in which `oc` prints labels.
 pub fn pairs(map: Value) -> String {
-    let mut pairs: Vec<_> = map.entries().map(|(key, value)| (key, value.str())).collect();
+    let mut pairs: Vec<_> = map.entries().map(|(key, value)| format!("{key}={}", value.str())).collect();
     pairs.sort_unstable();
-    pairs.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(",")
+    pairs.join(",")
 }
 
 /// The form in which `-l` takes it.

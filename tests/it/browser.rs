@@ -1,13 +1,11 @@
 //! Writes pages with the binary, and has the tests in `tests/browser` drive them in headless Chromium.
 
-#[path = "reports/cases.rs"]
-mod cases;
-
 use std::env;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use crate::reports::cases;
 use crate::support::{Recording, mustread, run, testdata};
 
 fn on_path(names: &[&str]) -> Option<PathBuf> {

@@ -72,7 +72,7 @@ impl Field {
 /// A field in a sentence. Most are in a pod template, so that part of the path goes without saying.
 pub fn told(path: &str, before: Option<&str>, after: Option<&str>) -> String {
     let path = path.rsplit_once("template.spec.").map_or(path, |(_, within)| within);
-    let shown = |value| if value == "" { "\"\"" } else { value };
+    let shown = |value| if str::is_empty(value) { "\"\"" } else { value };
     match (before.map(shown), after.map(shown)) {
         (Some(before), Some(after)) => format!("{path}: {before} → {after}"),
         (Some(before), None) => format!("{path}: {before} → (none)"),

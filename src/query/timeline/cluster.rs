@@ -42,7 +42,7 @@ pub fn changes(view: &View, every_line: bool) -> Vec<Entry> {
         // What people did stands out. Controllers' status reports show as conditions and Events.
         let is_by_person = !request.user.starts_with("system:") || request.user == "system:admin";
         if request.subresource != "status" || request.code >= 500 {
-            entries.push(Entry::of_request(&request, is_by_person, signal.at, signal.place).as_often_as(signal));
+            entries.push(Entry::of_request(&request, is_by_person, signal.at, signal.place).repeated_like(signal));
         }
     }
     entries
@@ -66,7 +66,7 @@ fn new_errors(view: &View, excerpt: &Excerpt, told: &HashSet<Place>) -> Vec<Entr
         let format = view.case.member(error.place.file).origin.format;
         let message = || record::peel(view.case.line(error.place).as_bytes(), format).message();
         let text = messages.entry((error.source(), error.get("template"))).or_insert_with(message).clone();
-        Entry::new(Step::of_signal("error-log", *error, text), Tone::Trouble, ()).as_often_as(*error)
+        Entry::new(Step::of_signal("error-log", *error, text), Tone::Trouble, ()).repeated_like(*error)
     })
     .collect()
 }

@@ -89,7 +89,7 @@ impl Entry {
         let told = case.signatures().all().iter().filter(|signature| !signature.says.is_empty());
         let signals = told.flat_map(|it| excerpt.signals(&it.name).into_iter().map(move |signal| (it, signal)));
         let entry = |(signature, signal): (&Signature, Signal)| {
-            Entry::known(signature, signal.fields(), signal.source(), signal.at, signal.place).as_often_as(signal)
+            Entry::known(signature, signal.fields(), signal.source(), signal.at, signal.place).repeated_like(signal)
         };
         signals.filter(|(_, signal)| keep(*signal)).map(entry).collect()
     }
@@ -127,7 +127,7 @@ impl Entry {
         Entry { family, repeat: hash((family, about)), ..entry }
     }
 
-    pub fn as_often_as(mut self, signal: Signal) -> Entry {
+    pub fn repeated_like(mut self, signal: Signal) -> Entry {
         (self.step.count, self.step.until) = (signal.count(), Some(signal.until()).filter(|end| *end > signal.at));
         self
     }

@@ -149,7 +149,7 @@ fn of_component(case: &Case, losses: &[&Loss]) -> Option<Finding> {
     }
     finding.anchor = Some(last.signal.at);
     finding.measure = gap.map(|gap| (gap, "without a leader"));
-    let on = |node: &str| after(" on ", &node);
+    let on = |node: &str| after(" on ", node);
     let (here, because) = (on(last.signal.writer_node()), finding.reason.clone());
     finding.say(match last.acquired.filter(|_| last.failed_to_start) {
         Some(acquired) => format!(

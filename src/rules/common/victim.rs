@@ -64,7 +64,7 @@ pub fn victims<'a>(
             let is_current = |episode: &Episode<Troubled>| {
                 episode.sightings.iter().any(|it| it.is_state() && it.until >= case.now())
             };
-            let mut sightings = episodes.remove(episodes.iter().position_max_by_key(|it| is_current(it))?).sightings;
+            let mut sightings = episodes.remove(episodes.iter().position_max_by_key(is_current)?).sightings;
             episodes.retain(|it| {
                 it.length() >= RECURRING && it.sightings.iter().map(|seen| seen.count).sum::<usize>() >= MEMORABLE.1
             });
@@ -129,7 +129,7 @@ impl<'a> Victim<'a> {
     }
 
     pub fn node(&self) -> Option<ObjectRef> {
-        given(self.node_name()).map(|node| ObjectRef::node(node))
+        given(self.node_name()).map(ObjectRef::node)
     }
 
     pub fn workload(&self) -> ObjectRef {

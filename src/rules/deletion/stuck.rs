@@ -57,7 +57,7 @@ fn holder(case: &Case, object: Object, users: &HashMap<ObjectRef, Vec<Object>>) 
     let node = Some(object.node_name()).filter(|node| object.kind == kind::POD && !node.is_empty());
     // Once the kubelet has stopped a pod, it sets the grace period to zero and only finalizers are left.
     let is_stopped = has_stopped(object) && object.finalizers().next().is_some();
-    let node = node.filter(|_| !is_stopped).map(|node| ObjectRef::node(node));
+    let node = node.filter(|_| !is_stopped).map(ObjectRef::node);
     let ready = node.as_ref().and_then(|node| case.resolve(node)?.condition("Ready"));
     let claim = object.get("spec.claimRef");
     let user = if is_claim(object) && has("kubernetes.io/pvc-protection") {

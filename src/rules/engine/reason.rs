@@ -54,6 +54,7 @@ pub struct Reasons {
 macro_rules! reasons {
     ($(#[tables($($table:literal),+)])? $($variant:ident: $cause:literal),+ $(,)?) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        #[allow(clippy::enum_variant_names, reason = "the names are the stable words")]
         pub enum Why { $($variant),+ }
 
         impl Why {

@@ -211,7 +211,7 @@ impl<'a> Story<'a> {
         ];
         for (symptom, kind, what) in per_member {
             for (node, lines) in group_by(self.episode.of(symptom), |line| line.signal.writer_node()) {
-                let on = after(" on ", &node);
+                let on = after(" on ", node);
                 let text = format!("{what}{on}: {}", Latencies::of(lines.iter().copied()));
                 let step = Step::folded(kind, &lines.iter().map(|line| line.signal).collect_vec(), text);
                 let worst = lines.iter().max_by_key(|line| line.took);

@@ -196,7 +196,7 @@ fn in_lines<'a>(case: &'a Case, container: Container<'a>, lines: &[TextLine]) ->
         None => Some((said.clone().or(implied.clone())?, sign, line)),
     });
     let by_host = group_by(placed, |((host, _), sign, _)| (host.clone(), sign.is_answer()));
-    let call = |((host, _), seen): ((String, bool), Vec<((String, Option<u16>), Sign, &TextLine)>)| {
+    let call = |((host, _), seen): ((String, bool), Vec<Failure>)| {
         let target = if host.is_empty() { Target::Outside } else { Target::of(case, namespace, &host) };
         let leads_there = |it: &&Address| {
             it.host == host || (target != Target::Outside && Target::of(case, namespace, &it.host) == target)
@@ -210,7 +210,10 @@ fn in_lines<'a>(case: &'a Case, container: Container<'a>, lines: &[TextLine]) ->
     by_host.into_iter().filter_map(call).collect()
 }
 
-fn host_in(case: &Case, namespace: &str, addresses: &[Address], line: &str) -> Option<(String, Option<u16>)> {
+type HostAndPort = (String, Option<u16>);
+type Failure<'a> = (HostAndPort, Sign, &'a TextLine);
+
+fn host_in(case: &Case, namespace: &str, addresses: &[Address], line: &str) -> Option<HostAndPort> {
     if let Some(found) = case.read("call-host", line) {
         return Some((found.get("host").to_owned(), found.get("port").parse().ok()));
     }
@@ -230,7 +233,7 @@ fn implied<'l>(
     case: &Case,
     addresses: &[Address],
     mut lines: impl Iterator<Item = &'l TextLine>,
-) -> Option<(String, Option<u16>)> {
+) -> Option<HostAndPort> {
     let product = lines.find_map(|line| case.read("call-product", &line.message));
     let is_of_product = |address: &&Address| {
         product.as_ref().is_some_and(|product| {

@@ -136,7 +136,7 @@ fn steps(incident: &Incident, blocked: &[&Waiting]) -> Vec<Step> {
     };
     let evictions = groups.into_iter().filter_map(|(node, evictions)| {
         let (first, last) = (evictions.first()?, evictions.last()?);
-        let from = after(" from ", &node);
+        let from = after(" from ", node);
         let text = format!("Evicted{from}: {}", list(evictions.iter().map(|eviction| eviction.name.1), TOLD));
         let step = Step::new("pods-evicted", first.source, first.at, text, first.place).citing(last.place);
         Some(if last.at - first.at >= Span::seconds(1) { step.until(last.at) } else { step })

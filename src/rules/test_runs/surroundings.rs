@@ -21,7 +21,7 @@ pub struct Surroundings<'a> {
 impl<'a> Surroundings<'a> {
     pub fn of(case: &'a Case) -> Surroundings<'a> {
         let of_test = |namespace: &'a str| case.test_in(namespace).map(|_| namespace);
-        let by_namespace = |name| group_by(case.signals(name).into_iter(), |signal| of_test(signal.get("namespace")));
+        let by_namespace = |name| group_by(case.signals(name), |signal| of_test(signal.get("namespace")));
         let node_events = NODE_TROUBLE.iter().flat_map(|reason| case.events_with(reason));
         Surroundings {
             case,
@@ -30,7 +30,7 @@ impl<'a> Surroundings<'a> {
             }),
             failed_passes: by_namespace("namespace-blocked"),
             removals: by_namespace("namespace-removed"),
-            printed: group_by(case.signals("test-saw-warning").into_iter(), |signal| {
+            printed: group_by(case.signals("test-saw-warning"), |signal| {
                 case.test_that_printed(signal.place).map(|test| &*test.name)
             }),
             node_events: node_events

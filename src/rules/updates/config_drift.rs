@@ -75,7 +75,7 @@ fn finding(case: &Case, drifts: &[Drift]) -> Option<Finding> {
     let lead = drifts.iter().min_by_key(|drift| drift.lines.is_empty())?;
     let (report, cause, file) = (&lead.report, lead.why.get("cause"), lead.why.get("file"));
     let names = drifts.iter().map(|drift| drift.report.node.as_str());
-    let nodes = names.clone().filter(|name| !name.is_empty()).map(|name| ObjectRef::node(name)).collect_vec();
+    let nodes = names.clone().filter(|name| !name.is_empty()).map(ObjectRef::node).collect_vec();
     let node = nodes.first().cloned().unwrap_or_else(|| ObjectRef::component("machine-config-daemon"));
     let (subject, who) = match drifts.len() {
         many if many > 1 && !report.pool.is_empty() => {

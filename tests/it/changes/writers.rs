@@ -47,9 +47,9 @@ fn writes_in_turn_that_change_nothing_are_no_fight() {
 
 fn listing(refusal: Value) -> Gather {
     let list = |number: u32| {
-        let user = account(if number % 20 == 0 { "deployer" } else { "mirror" });
+        let user = account(if number.is_multiple_of(20) { "deployer" } else { "mirror" });
         let request = request(&ago(f64::from(number) / 5.0), &user, "list", "secrets//");
-        if number % 4 == 0 { request.merged(refusal.clone()) } else { request }
+        if number.is_multiple_of(4) { request.merged(refusal.clone()) } else { request }
     };
     Gather::new().audit_log((1..=300).rev().map(list))
 }

@@ -166,6 +166,11 @@ fn columns_are_those_of_oc() {
         object("autoscaling/v2", "HorizontalPodAutoscaler", "shop/h").with("/spec/metrics", metric),
         object("networking.k8s.io/v1", "Ingress", "shop/i").with("/spec/tls", json!([{}])),
         object("certificates.k8s.io/v1", "CertificateSigningRequest", "c").with("/spec/expirationSeconds", 3600),
+        object("flowcontrol.apiserver.k8s.io/v1", "FlowSchema", "f")
+            .with("/spec", json!({"priorityLevelConfiguration": {"name": "low"}, "matchingPrecedence": 9})),
+        object("flowcontrol.apiserver.k8s.io/v1", "PriorityLevelConfiguration", "low")
+            .with("/spec", json!({"type": "Limited", "limited": {"limitResponse": {"queuing": {"handSize": 6}}}}))
+            .with("/metadata/labels", json!({"app": "a", "app.kubernetes.io/name": "b"})),
         object("storage.k8s.io/v1", "CSINode", "n").with("/spec/drivers", json!([{}, {}])),
         object("security.openshift.io/v1", "SecurityContextConstraints", "s").with("/runAsUser/type", "MustRunAsRange"),
     ];
@@ -178,6 +183,9 @@ fn columns_are_those_of_oc() {
         ("ingress", "i <none> * 80, 443"),
         ("csr", "60m Pending"),
         ("csinode", "n 2"),
+        ("flowschema", "f low 9 <none>"),
+        ("prioritylevelconfiguration", "low Limited <none> <none> 6 <none>"),
+        ("prioritylevelconfiguration --show-labels", "app.kubernetes.io/name=b,app=a"),
         ("scc", "s MustRunAsRange"),
     ] {
         let rows = desk.rows(&format!("get {kind} -n shop"));

@@ -1,6 +1,6 @@
 //! The formats of a report, its narrowing, and what it must not give away.
 
-mod cases;
+pub mod cases;
 mod customer;
 mod formats;
 mod markers;

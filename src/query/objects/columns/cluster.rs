@@ -32,6 +32,21 @@ pub fn columns(resource: &str) -> Option<fn(&mut Row)> {
             row.number("VALUE", "value").text_or("GLOBAL-DEFAULT", "globalDefault", "false").age();
             row.text("PREEMPTIONPOLICY", "preemptionPolicy");
         },
+        "flowschemas.flowcontrol.apiserver.k8s.io" => |row| {
+            let dangling = row.object.condition("Dangling").map(|it| it.status);
+            row.text("PRIORITYLEVEL", "spec.priorityLevelConfiguration.name");
+            row.number("MATCHINGPRECEDENCE", "spec.matchingPrecedence");
+            row.text_or("DISTINGUISHERMETHOD", "spec.distinguisherMethod.type", NONE).age();
+            row.cell("MISSINGPL", dangling.unwrap_or("?"));
+        },
+        "prioritylevelconfigurations.flowcontrol.apiserver.k8s.io" => |row| {
+            row.text("TYPE", "spec.type");
+            row.text_or("NOMINALCONCURRENCYSHARES", "spec.limited.nominalConcurrencyShares", NONE);
+            for field in ["queues", "handSize", "queueLengthLimit"] {
+                row.text_or(&field.to_uppercase(), &format!("spec.limited.limitResponse.queuing.{field}"), NONE);
+            }
+            row.age();
+        },
         "csinodes.storage.k8s.io" => |row| {
             let drivers = row.object.get("spec.drivers").items().count();
             row.cell("DRIVERS", drivers).age();
