@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use anyhow::{Context, Result, ensure};
 use bytesize::ByteSize;
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::conclusion::Conclusion;
@@ -123,8 +124,8 @@ impl Args {
         for list in lists.iter().chain(&self.list) {
             let text = read_list(list).with_context(|| format!("{}: the list cannot be read", list.display()))?;
             ensure!(!text.contains(&0), "{}: is no list of paths; give one path a line", list.display());
-            let lines = text.split(|&byte| byte == b'\n').map(|line| line.strip_suffix(b"\r").unwrap_or(line));
-            paths.extend(lines.filter(|line| !line.trim_ascii().is_empty()).map(|line| OsStr::from_bytes(line).into()));
+            let lines = text.split(|byte| b"\r\n".contains(byte)).map(<[u8]>::trim_ascii);
+            paths.extend(lines.filter(|line| !line.is_empty()).map(|line| OsStr::from_bytes(line).into()));
         }
         // `batch * --out results` matches its own folder the second time.
         let out = std::path::absolute(&self.out)?;
@@ -165,11 +166,10 @@ impl Args {
 }
 
 fn read_list(list: &Path) -> io::Result<Vec<u8>> {
-    if list != Path::new("-") {
-        return std::fs::read(list);
-    }
-    let mut text = Vec::new();
-    io::stdin().read_to_end(&mut text).map(|_| text)
+    let source: Box<dyn Read> =
+        if list == Path::new("-") { Box::new(io::stdin()) } else { Box::new(std::fs::File::open(list)?) };
+    let (mut decoded, mut text) = (DecodeReaderBytesBuilder::new().strip_bom(true).build(source), Vec::new());
+    decoded.read_to_end(&mut text).map(|_| text)
 }
 
 /// It shows only on a terminal.

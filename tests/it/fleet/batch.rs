@@ -85,7 +85,7 @@ fn cases_of_one_name_stay_apart_and_one_path_counts_once() {
     let work = Workspace::new();
     work.case("a/run/gather", exhausted("4.14.3", "orders", "14:58:00"));
     work.case("b/run/gather", healthy("4.14.3"));
-    work.write("list", "./a/run/gather/\r\n\nb/run/gather");
+    work.write("list", "\u{feff}./a/run/gather/\r\n\nb/run/gather  ");
     work.run_with_input("batch a/run/gather --list - --out out --rules rules", "list").ok();
     let rows = work.csv("out/summary.csv");
     let mut warnings: Vec<_> = rows.iter().map(|row| (&*row["case"], &*row["warning"])).collect();
