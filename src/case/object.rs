@@ -229,14 +229,13 @@ impl<'a> Object<'a> {
             return if is_only_named { workload_by_name(self.reference()) } else { self.reference() };
         };
         let hash = self.label("pod-template-hash").str();
-        match self.case.resolve(&owner) {
+        let by_name = owner.name.strip_suffix(&format!("-{hash}")).filter(|_| owner.kind == "ReplicaSet");
+        let by_name = by_name.map(|deployment| ObjectRef::new("Deployment", self.namespace(), deployment));
+        // Where the name leads to a Deployment, the many ReplicaSets need not be parsed.
+        let is_plain = by_name.as_ref().is_some_and(|deployment| self.case.resolve(deployment).is_some());
+        match self.case.resolve(&owner).filter(|_| !is_plain) {
             Some(gathered) => gathered.owner().filter(is_workload).unwrap_or(owner),
-            None => match owner.name.strip_suffix(&format!("-{hash}")) {
-                Some(deployment) if owner.kind == "ReplicaSet" => {
-                    ObjectRef::new("Deployment", self.namespace(), deployment)
-                }
-                _ => owner,
-            },
+            None => by_name.unwrap_or(owner),
         }
     }
 }

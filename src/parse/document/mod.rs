@@ -1,6 +1,7 @@
 //! YAML and JSON as one flat tree that remembers where each value was written.
 
 mod json;
+mod tape;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -8,42 +9,12 @@ mod value;
 mod yaml;
 mod yaml_block;
 
+use tape::{Node, Tag, Tape, too_deep};
 pub use tree::{Shape, Tree};
 pub use value::Value;
 
 use super::{colour, transcript};
 use crate::limits::Limits;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Tag {
-    Map,
-    List,
-    /// Unquoted: a string, number, boolean or null.
-    Plain,
-    /// Quoted, or a block of text: always a string.
-    Text,
-}
-
-/// A map's children alternate between key and value.
-#[derive(Clone, Copy, Debug)]
-struct Node {
-    tag: Tag,
-    /// A scalar's text is in `decoded` and not in the source. For a container: the file broke off inside it.
-    apart: bool,
-    /// Offset in the source.
-    at: u32,
-    start: u32,
-    /// For a container, the index past its last descendant.
-    end: u32,
-}
-
-/// The values of a document in the order written.
-#[derive(Debug, Default)]
-struct Tape {
-    nodes: Vec<Node>,
-    decoded: String,
-    open: Vec<usize>,
-}
 
 #[derive(Debug, Default)]
 pub struct Document {
@@ -74,7 +45,7 @@ impl Document {
     }
 
     fn of_text(source: String, limits: &Limits) -> Document {
-        let mut tape = Tape { nodes: Vec::with_capacity(source.len() / 24), ..Tape::default() };
+        let mut tape = Tape::for_source_of(source.len());
         let outcome = if source.len() > u32::MAX as usize / 2 {
             Err("is larger than the limit of 2 GiB for one document".to_owned())
         } else if source.trim_start().starts_with(['{', '[']) {
@@ -109,69 +80,7 @@ impl Document {
 
     /// Gives back the spare room of a document that will be kept.
     pub fn compact(mut self) -> Document {
-        self.tape.nodes.shrink_to_fit();
-        self.tape.decoded.shrink_to_fit();
+        self.tape.shrink_to_fit();
         self
-    }
-}
-
-fn too_deep(limits: &Limits) -> String {
-    format!("nests deeper than the limit of {} levels; raise it with --max-document-depth", limits.max_document_depth)
-}
-
-impl Tape {
-    /// A file of tiny values takes eight times its size as a tape, so the limit on a document holds for the tape too.
-    fn check_size(&self, limits: &Limits) -> Result<(), String> {
-        let limit = limits.max_document_size;
-        if (self.nodes.len() * size_of::<Node>()) as u64 > limit.as_u64().max(64 << 20) {
-            return Err(format!("takes more than the limit of {limit} once parsed; raise it with --max-document-size"));
-        }
-        Ok(())
-    }
-
-    fn open(&mut self, tag: Tag, at: usize, limits: &Limits) -> Result<(), String> {
-        if self.open.len() >= limits.max_document_depth as usize {
-            return Err(too_deep(limits));
-        }
-        self.open.push(self.nodes.len());
-        self.nodes.push(Node { tag, apart: false, at: at as u32, start: 0, end: 0 });
-        Ok(())
-    }
-
-    fn close(&mut self) {
-        if let Some(container) = self.open.pop() {
-            self.nodes[container].end = self.nodes.len() as u32;
-        }
-    }
-
-    fn close_torn(&mut self) {
-        while let Some(&container) = self.open.last() {
-            self.nodes[container].apart = true;
-            self.close();
-        }
-    }
-
-    /// Marks as torn the containers from `first` on that end with the tape.
-    fn tear_last(&mut self, first: usize) {
-        let end = self.nodes.len() as u32;
-        let last =
-            self.nodes[first..].iter_mut().filter(|node| matches!(node.tag, Tag::Map | Tag::List) && node.end == end);
-        last.for_each(|node| node.apart = true);
-    }
-
-    /// A scalar whose text stands in the source as it is.
-    fn verbatim(&mut self, tag: Tag, start: usize, end: usize) {
-        self.nodes.push(Node { tag, apart: false, at: start as u32, start: start as u32, end: end as u32 });
-    }
-
-    /// A scalar whose text is what `decoded` gained since it had the length `start`.
-    fn decoded_since(&mut self, tag: Tag, at: usize, start: usize) {
-        self.nodes.push(Node { tag, apart: true, at: at as u32, start: start as u32, end: self.decoded.len() as u32 });
-    }
-
-    fn copied(&mut self, tag: Tag, at: usize, text: &str) {
-        let start = self.decoded.len();
-        self.decoded.push_str(text);
-        self.decoded_since(tag, at, start);
     }
 }

@@ -89,14 +89,14 @@ static YAML: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
 
 /// Each value's tag, and its text or extent. The library writes a missing value as `~`.
 fn values(source: &str, tape: Tape) -> Vec<(Tag, String)> {
-    let text = |node: &super::Node| match node.tag {
-        Tag::Map | Tag::List => node.end.to_string(),
-        _ => match &(if node.apart { &tape.decoded } else { source })[node.start as usize..node.end as usize] {
-            "~" if node.tag == Tag::Plain => String::new(),
+    let text = |node: &super::Node| match node.tag() {
+        Tag::Map | Tag::List => node.extent().to_string(),
+        _ => match tape.text(*node, source) {
+            "~" if node.tag() == Tag::Plain => String::new(),
             text => text.to_owned(),
         },
     };
-    tape.nodes.iter().map(|node| (node.tag, text(node))).collect()
+    tape.nodes.iter().map(|node| (node.tag(), text(node))).collect()
 }
 
 fn by_fast_path(source: &str) -> Option<Vec<(Tag, String)>> {

@@ -28,18 +28,16 @@ impl<'a> Value<'a> {
     /// The id after this value and all that it holds.
     #[inline]
     fn following(self) -> u32 {
-        self.node()
-            .filter(|node| matches!(node.tag, Tag::Map | Tag::List))
-            .map_or(self.id.saturating_add(1), |node| node.end)
+        self.node().filter(|node| node.is_container()).map_or(self.id.saturating_add(1), Node::extent)
     }
 
     #[inline]
-    fn node(self) -> Option<&'a Node> {
-        self.document.tape.nodes.get(self.id as usize)
+    fn node(self) -> Option<Node> {
+        self.document.tape.nodes.get(self.id as usize).copied()
     }
 
     fn children(self, tag: Tag) -> impl Iterator<Item = Value<'a>> + Clone {
-        let end = self.node().filter(|node| node.tag == tag).map_or(0, |node| node.end);
+        let end = self.node().filter(|node| node.tag() == tag).map_or(0, Node::extent);
         Value::siblings(self.document, self.id.saturating_add(1), end)
     }
 
@@ -71,13 +69,13 @@ impl<'a> Value<'a> {
     pub fn key(self, key: &str) -> Value<'a> {
         // Rules spend much of their time here, so most keys are passed over by their length alone.
         let nodes = &self.document.tape.nodes;
-        let end = self.node().filter(|node| node.tag == Tag::Map).map_or(0, |node| node.end);
+        let end = self.node().filter(|node| node.tag() == Tag::Map).map_or(0, Node::extent);
         let mut next = self.id.saturating_add(1);
         while next < end {
             let name = Value::new(self.document, next);
             let value = Value::new(self.document, name.following());
-            let node = &nodes[next as usize];
-            if value.id < end && node.end.wrapping_sub(node.start) as usize == key.len() && name.written() == key {
+            let node = nodes[next as usize];
+            if value.id < end && (node.extent() as usize == key.len() || node.is_apart()) && name.written() == key {
                 return value;
             }
             next = value.following();
@@ -100,27 +98,26 @@ impl<'a> Value<'a> {
     }
 
     fn written(self) -> &'a str {
-        let Some(node) = self.node().filter(|node| matches!(node.tag, Tag::Plain | Tag::Text)) else { return "" };
-        let text = if node.apart { &self.document.tape.decoded } else { &self.document.source };
-        text.get(node.start as usize..node.end as usize).unwrap_or_default()
+        let scalar = self.node().filter(|node| !node.is_container());
+        scalar.map_or("", |node| self.document.tape.text(node, &self.document.source))
     }
 
     /// Whether the value is there and is not null.
     pub fn exists(self) -> bool {
-        self.node().is_some_and(|node| node.tag != Tag::Plain || !matches!(self.written(), "" | "null" | "~"))
+        self.node().is_some_and(|node| node.tag() != Tag::Plain || !matches!(self.written(), "" | "null" | "~"))
     }
 
     pub fn is_map(self) -> bool {
-        self.node().is_some_and(|node| node.tag == Tag::Map)
+        self.node().is_some_and(|node| node.tag() == Tag::Map)
     }
 
     pub fn is_list(self) -> bool {
-        self.node().is_some_and(|node| node.tag == Tag::List)
+        self.node().is_some_and(|node| node.tag() == Tag::List)
     }
 
     /// Whether the file broke off inside this map or list.
     pub fn is_torn(self) -> bool {
-        self.node().is_some_and(|node| node.apart && matches!(node.tag, Tag::Map | Tag::List))
+        self.node().is_some_and(|node| node.is_apart() && node.is_container())
     }
 
     /// A scalar's text. Empty for null, for a container and for what is not there.
@@ -145,7 +142,7 @@ impl<'a> Value<'a> {
 impl Serialize for Value<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let text = self.written();
-        match self.node().filter(|_| self.exists()).map(|node| node.tag) {
+        match self.node().filter(|_| self.exists()).map(Node::tag) {
             None => serializer.serialize_none(),
             Some(Tag::Map) => serializer.collect_map(self.entries()),
             Some(Tag::List) => serializer.collect_seq(self.items()),

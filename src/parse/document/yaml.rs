@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use saphyr_parser::{Event, Parser, ScalarStyle};
 
-use super::{Node, Tag, Tape, too_deep};
+use super::{Tag, Tape, too_deep};
 use crate::limits::Limits;
 use crate::parse::{self, NUL_RUN};
 
@@ -100,7 +100,7 @@ impl Reader<'_> {
                     let first = anchors.get(&anchor).filter(|first| !tape.open.contains(first));
                     let circular =
                         || Stop::Torn(at + 1, "is not valid YAML: an alias refers to the value that holds it".into());
-                    *aliased += repeat(tape, *first.ok_or_else(circular)?, limits).map_err(Stop::PastLimit)?;
+                    *aliased += repeat(tape, source, *first.ok_or_else(circular)?, limits).map_err(Stop::PastLimit)?;
                     let limit = limits.max_aliases;
                     if *aliased > limit as usize {
                         let problem = format!(
@@ -117,20 +117,19 @@ impl Reader<'_> {
 }
 
 /// Appends a copy of the value at `first`, and returns how many values that counts as: a long text is one for each KiB.
-fn repeat(tape: &mut Tape, first: usize, limits: &Limits) -> Result<usize, String> {
-    let is_container = |node: &Node| matches!(node.tag, Tag::Map | Tag::List);
-    let end = if is_container(&tape.nodes[first]) { tape.nodes[first].end as usize } else { first + 1 };
+fn repeat(tape: &mut Tape, source: &str, first: usize, limits: &Limits) -> Result<usize, String> {
+    let end = if tape.nodes[first].is_container() { tape.nodes[first].extent() as usize } else { first + 1 };
     let copy = tape.nodes.len();
     tape.nodes.extend_from_within(first..end);
     let (mut values, mut enclosing, mut deepest) = (end - first, Vec::new(), 0);
-    for (id, node) in (copy as u32..).zip(&mut tape.nodes[copy..]) {
-        if is_container(node) {
-            node.end += (copy - first) as u32;
+    for id in copy..tape.nodes.len() {
+        if tape.nodes[id].is_container() {
+            tape.nodes[id].extend(copy - first);
             while enclosing.pop_if(|end| *end <= id).is_some() {}
-            enclosing.push(node.end);
+            enclosing.push(tape.nodes[id].extent() as usize);
             deepest = deepest.max(enclosing.len());
         } else {
-            values += (node.end - node.start) as usize >> 10;
+            values += tape.text(tape.nodes[id], source).len() >> 10;
         }
     }
     if tape.open.len() + deepest > limits.max_document_depth as usize {
