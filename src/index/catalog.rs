@@ -8,6 +8,7 @@ use super::store::{FrameId, Section};
 use crate::layout::Origin;
 use crate::parse::object::{EventFields, Header, Listed};
 use crate::parse::pasted::Printed;
+use crate::parse::shared::Shared;
 use crate::time::Time;
 use crate::time::stamp::Stamp;
 
@@ -90,7 +91,7 @@ pub struct Hit {
     pub others: Option<Box<Others>>,
     /// The same for two copies of one line.
     pub fingerprint: u32,
-    pub fields: Box<str>,
+    pub fields: Shared,
 }
 
 /// Where the lines lie that a hit stands for. None is earlier than the hit itself.

@@ -10,6 +10,7 @@ use super::harvest::Sink;
 use super::series::Limit;
 use crate::layout::{Format, Origin, source};
 use crate::parse::record::{self, Level, Line};
+use crate::parse::shared::Shared;
 use crate::parse::{self, audit, colour, klog, template};
 use crate::signature::{BUILT_INTO_SCAN, FieldList, Signatures};
 use crate::time::Span;
@@ -133,7 +134,7 @@ impl<S: Sink> Scan<'_, S> {
                 count: 1,
                 others: None,
                 fingerprint: self.fingerprint(&line),
-                fields: Box::default(),
+                fields: Shared::default(),
             };
             let message = line.message();
             if !in_line.is_empty() {
@@ -307,7 +308,7 @@ impl Call {
 }
 
 /// Adds what a journal's line says of its writer, where the file's origin does not.
-fn with_writer(mut fields: FieldList, line: &Line, log: Option<&str>) -> Box<str> {
+fn with_writer(mut fields: FieldList, line: &Line, log: Option<&str>) -> Shared {
     fields.add("@host", &String::from_utf8_lossy(&line.host));
     fields.add("@source", log.unwrap_or_default());
     fields.into_packed()

@@ -9,7 +9,7 @@ pub mod pasted;
 pub mod record;
 #[cfg(test)]
 mod samples;
-
+pub mod shared;
 pub mod template;
 pub mod test_output;
 #[cfg(test)]

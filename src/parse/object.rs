@@ -6,12 +6,13 @@ use serde::{Deserialize, Serialize};
 use super::count_newlines;
 use super::document::{Document, Value};
 use super::pasted::Printed;
+use super::shared::Shared;
 use crate::time::Time;
 
 /// What is known of an object without parsing its file again.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Header {
-    pub namespace: Box<str>,
+    pub namespace: Shared,
     pub name: Box<str>,
     pub uid: Box<str>,
     pub resource_version: u64,
@@ -20,7 +21,7 @@ pub struct Header {
     pub finalizers: u32,
     pub conditions: u32,
     /// The managers of its fields, with a newline between.
-    pub managers: Box<str>,
+    pub managers: Shared,
     /// It has neither a status nor anything else that an API server adds.
     pub is_manifest: bool,
     /// The object's [`Value::id`].
@@ -37,15 +38,15 @@ pub struct EventFields {
     /// The Event's own identity. Its line is the message's.
     pub header: Header,
     pub is_warning: bool,
-    pub reason: Box<str>,
-    pub message: Box<str>,
-    pub object_kind: Box<str>,
-    pub object_namespace: Box<str>,
-    pub object_name: Box<str>,
-    pub object_uid: Box<str>,
-    pub field_path: Box<str>,
-    pub component: Box<str>,
-    pub host: Box<str>,
+    pub reason: Shared,
+    pub message: Shared,
+    pub object_kind: Shared,
+    pub object_namespace: Shared,
+    pub object_name: Shared,
+    pub object_uid: Shared,
+    pub field_path: Shared,
+    pub component: Shared,
+    pub host: Shared,
     pub first: Option<Time>,
     pub last: Option<Time>,
     pub count: u32,
@@ -158,6 +159,7 @@ impl Finder<'_> {
                 .map(|it| it.key("manager").str())
                 .dedup()
                 .join("\n")
+                .as_str()
                 .into(),
             is_manifest: object.key("status").entries().next().is_none()
                 && !["uid", "resourceVersion", "creationTimestamp"].iter().any(|key| metadata.key(key).exists())

@@ -1,5 +1,6 @@
 //! A signal's named values, packed into one string. Some names have a meaning: they say which object is meant.
 
+use crate::parse::shared::Shared;
 use crate::wording::{inert, shorten};
 
 const AFTER_NAME: char = '\x1f';
@@ -111,7 +112,7 @@ impl FieldList {
         }
     }
 
-    pub fn into_packed(self) -> Box<str> {
+    pub fn into_packed(self) -> Shared {
         self.0.as_str().into()
     }
 }
