@@ -1,10 +1,10 @@
-//! Resolves the other names that logs use: hosts to Nodes, and UIDs and container IDs to pods.
+//! Resolves the other names that logs use: hosts to Nodes, addresses to Services, and UIDs and container IDs to pods.
 
 use std::sync::OnceLock;
 
 use foldhash::HashMap;
 
-use super::{Case, kind};
+use super::{Case, ObjectRef, kind};
 use crate::layout::Origin;
 use crate::signature::Fields;
 
@@ -20,6 +20,7 @@ pub(super) struct Names {
     /// Sorted by pod, container and run.
     pub(super) container_logs: OnceLock<Vec<super::FileId>>,
     pods_by_id: OnceLock<PodsById>,
+    services_by_ip: OnceLock<HashMap<Box<str>, ObjectRef>>,
 }
 
 impl Case {
@@ -44,6 +45,15 @@ impl Case {
             }
             ("", name) | (name, _) => self.node_named(name),
         }
+    }
+
+    /// The Service, in any namespace, that has this cluster IP.
+    pub fn service_at(&self, ip: &str) -> Option<&ObjectRef> {
+        let all = || {
+            let services = self.unparsed_objects(kind::SERVICE).into_iter().rev();
+            services.map(|service| (service.get("spec.clusterIP").str().into(), service.reference())).collect()
+        };
+        self.names.services_by_ip.get_or_init(all).get(ip)
     }
 
     /// The namespace and name of the pod that has this UID, or a container with this ID, even if it is long deleted.

@@ -234,14 +234,16 @@ impl Target {
     fn at(case: &Case, namespace: &str, ip: &str) -> Target {
         let has_it = |service: &Object| service.get("spec.clusterIP").str() == ip;
         let near = case.objects_in(kind::SERVICE, namespace).into_iter().find(has_it);
-        let service = near.or_else(|| case.unparsed_objects(kind::SERVICE).into_iter().find(has_it));
+        let service = near.map(Object::reference).or_else(|| case.service_at(ip).cloned());
         let pod = || {
             let mut pods = case.objects_in(kind::POD, namespace).into_iter();
             pods.find(|pod| {
                 pod.get("status.podIP").str() == ip && pod.is_live() && !pod.get("spec.hostNetwork").is_true()
             })
         };
-        let service = service.map(|service| Target::Service(service.reference()));
-        service.or_else(|| pod().map(|pod| Target::Pod(pod.reference()))).unwrap_or(Target::Outside)
+        service
+            .map(Target::Service)
+            .or_else(|| pod().map(|pod| Target::Pod(pod.reference())))
+            .unwrap_or(Target::Outside)
     }
 }
