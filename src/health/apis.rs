@@ -9,7 +9,7 @@ use super::check::Flaw;
 use super::{Exam, Outcome, Part};
 use crate::case::{Case, Kind, Object, Place, kind};
 use crate::cluster::release::Release;
-use crate::wording::{after, count, list};
+use crate::wording::{after, list, none_of};
 
 const REQUEST_COUNT: Kind = Kind::new("apiserver.openshift.io", "APIRequestCount");
 /// They ask for every API that is served, and OpenShift's docs say to ignore them.
@@ -116,7 +116,7 @@ pub(super) fn examine(exam: &Exam, part: &mut Part) {
         let unavailable = services.iter().filter_map(|it| {
             Some(Flaw::stated(Outcome::Fail, *it, "unavailable", it.condition("Available").filter(|it| it.is_false())?))
         });
-        let well = format!("None of {} is unavailable", count(services.len(), "APIService"));
+        let well = format!("{} is unavailable", none_of(services.len(), "APIService"));
         part.when_well = Some("All available".to_owned());
         part.judge("apiservice-unavailable", (well, first.place()), unavailable).explained_by_why();
     }

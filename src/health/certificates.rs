@@ -9,7 +9,7 @@ use crate::case::{Case, Kind, ObjectRef, kind};
 use crate::cluster::certificate::{self, Certificate, Rotator, Store};
 use crate::cluster::pod::is_platform;
 use crate::time::Span;
-use crate::wording::{after, count, list};
+use crate::wording::{after, count, list, none_of};
 
 const CONFIG_MAP: Kind = Kind::new("", "ConfigMap");
 /// Time enough to order and install one by hand.
@@ -104,7 +104,7 @@ fn requests(case: &Case, part: &mut Part) {
         Flaw::at(Outcome::Warn, *it, "pending", "spec.username")
             .because(&after("asked for by ", it.get("spec.username").str()))
     });
-    let well = format!("None of {} waits for approval", count(requests.len(), "signing request"));
+    let well = format!("{} waits for approval", none_of(requests.len(), "signing request"));
     part.judge("csr-pending", (well, first.place()), pending)
         .fix("Check that each comes from a node of this cluster before you approve it.");
 }

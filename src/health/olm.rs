@@ -7,7 +7,7 @@ use super::check::Flaw;
 use super::{Exam, Outcome, Part};
 use crate::case::{Case, Kind, Object, kind};
 use crate::cluster::release::Release;
-use crate::wording::count;
+use crate::wording::{count, none_of};
 
 const CSV: Kind = Kind::new("operators.coreos.com", "ClusterServiceVersion");
 const SUBSCRIPTION: Kind = Kind::new("operators.coreos.com", "Subscription");
@@ -61,7 +61,7 @@ pub(super) fn examine(exam: &Exam, part: &mut Part) {
             let pending = it.when_true("InstallPlanPending").filter(|pending| pending.reason == "RequiresApproval");
             failed.or(pending.map(|pending| Flaw::stated(Outcome::Warn, *it, "waiting for approval", pending)))
         });
-        let well = format!("None of {} is stuck", count(subscriptions.len(), "Subscription"));
+        let well = format!("{} is stuck", none_of(subscriptions.len(), "Subscription"));
         part.judge("olm-subscription-stuck", (well, first.place()), stuck).advisory();
     }
     let catalogs = exam.case.objects(CATALOG);
@@ -69,7 +69,7 @@ pub(super) fn examine(exam: &Exam, part: &mut Part) {
         const STATE: &str = "status.connectionState.lastObservedState";
         let unready = catalogs.iter().filter(|it| !matches!(it.get(STATE).str(), "READY" | "IDLE" | ""));
         let unready = unready.map(|it| Flaw::at(Outcome::Warn, *it, "not ready", STATE).because(it.get(STATE).str()));
-        let well = format!("None of {} is unreachable", count(catalogs.len(), "catalog"));
+        let well = format!("{} is unreachable", none_of(catalogs.len(), "catalog"));
         part.judge("olm-catalog-unready", (well, first.place()), unready).advisory();
     }
     table(part, &csvs, &subscriptions);

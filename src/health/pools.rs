@@ -4,7 +4,7 @@ use super::check::Flaw;
 use super::{Exam, Outcome, Part};
 use crate::case::{Object, kind};
 use crate::cluster::pool;
-use crate::wording::count;
+use crate::wording::none_of;
 
 fn machines(pool: Object, which: &str) -> i64 {
     pool.get("status").key(which).int().unwrap_or(0)
@@ -24,7 +24,7 @@ pub(super) fn examine(exam: &Exam, part: &mut Part) {
         let condition = ["NodeDegraded", "RenderDegraded", "Degraded"].iter().find_map(|name| it.when_true(name))?;
         Some(Flaw::stated(Outcome::Fail, *it, "degraded", condition))
     });
-    part.judge("pool-degraded", (format!("None of {} is degraded", count(pools.len(), "pool")), place), degraded)
+    part.judge("pool-degraded", (format!("{} is degraded", none_of(pools.len(), "pool")), place), degraded)
         .explained_by_why();
 
     let paused = pools.iter().filter(|it| is_paused(**it) && it.get("status.machineCount").int() != Some(0));

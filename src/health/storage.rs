@@ -6,7 +6,7 @@ use super::check::Flaw;
 use super::{Exam, Outcome, Part};
 use crate::case::{Kind, Object, kind};
 use crate::cluster::pod;
-use crate::wording::count;
+use crate::wording::{count, none_of};
 
 const CLASS: Kind = Kind::new("storage.k8s.io", "StorageClass");
 const VOLUME: Kind = Kind::new("", "PersistentVolume");
@@ -66,7 +66,7 @@ pub(super) fn examine(exam: &Exam, part: &mut Part) {
             let (path, state) = errors.into_iter().find(|(path, _)| it.get(path).exists())?;
             Some(Flaw::at(Outcome::Fail, *it, state, path).because(it.get(path).str()))
         });
-        let well = format!("None of {} has failed or is stuck attaching", count(volumes.len(), "volume"));
+        let well = format!("{} has failed or is stuck attaching", none_of(volumes.len(), "volume"));
         part.judge("volume-failed", (well, first.place()), failed.chain(stuck)).advisory();
     }
     if part.outcome() == Outcome::Pass {

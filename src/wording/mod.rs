@@ -25,6 +25,11 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {}", if number == 1 { noun.to_owned() } else { plural(noun) })
 }
 
+/// `No pool`, `None of 3 pools`.
+pub fn none_of(number: usize, noun: &str) -> String {
+    if number == 1 { format!("No {noun}") } else { format!("None of {}", count(number, noun)) }
+}
+
 /// `once`, `twice`, `16 times`.
 pub fn times(number: usize) -> String {
     match number {
